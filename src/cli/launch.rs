@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::Failure;
 use crate::config::Config;
 use crate::gateway::{Gateway, Options};
-use crate::os::{self, HangUp, Launcher};
+use crate::os::{self, HangUp};
 use crate::services::Services;
 use crate::upstream::StartMode;
 
@@ -17,7 +17,7 @@ pub(super) async fn start(
     options: Options,
     services: &Services,
 ) -> Result<(Arc<Gateway>, CancellationToken), Failure> {
-    Launcher::raise_file_limit();
+    os::raise_file_limit();
     // An endpoint that serves no stdio client is a service, which outlives its terminal.
     let is_service = options.start_mode == StartMode::Serve && !config.serves_stdio;
     let stop = os::stop_signal(if is_service { HangUp::Ignore } else { HangUp::Stop })?;

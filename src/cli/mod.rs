@@ -84,7 +84,6 @@ pub fn run() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     let Cli { command, options } = Cli::try_parse_from(&words)
         .unwrap_or_else(|error| call::suggest_pair(error, &words).exit());
-    #[cfg(target_os = "linux")]
     if let Some(outcome) = crate::os::run_as_init() {
         return outcome.unwrap_or_else(|error| Failure::from(error).report());
     }

@@ -21,14 +21,18 @@ pub(crate) fn split(entry: &mut Entry, variables: &Variables) {
 /// The program and its arguments, or `None` if `line` is only a program.
 pub(super) fn words(line: &str, variables: &Variables) -> Option<Vec<String>> {
     let line = line.trim();
-    let is_file = |text: &str| variables.absolute(&variables.expand(text).0).is_file();
+    let system = variables.environment.system();
+    let is_file = |text: &str| {
+        let path = variables.absolute(&variables.expand(text).0);
+        system.program_files(&path).iter().any(|file| file.is_file())
+    };
     let (first, _) = line.split_once(' ').filter(|_| !is_file(line))?;
     if first.starts_with(['"', '\'']) {
-        return shlex::split(line);
+        return system.split_words(line);
     }
     let is_name = !variables.expand(first).0.contains(['/', '\\']);
     let mut cuts =
         line.match_indices(' ').take(MAX_SPACES_IN_PATH).map(|(end, _)| line.split_at(end));
     let (program, rest) = cuts.find(|(program, _)| is_name || is_file(program))?;
-    Some([vec![program.to_owned()], shlex::split(rest)?].concat())
+    Some([vec![program.to_owned()], system.split_words(rest)?].concat())
 }

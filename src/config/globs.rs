@@ -13,7 +13,11 @@ pub(crate) struct Globs {
 impl Globs {
     pub(crate) fn new(patterns: Vec<String>) -> Result<Self, globset::Error> {
         // As in a shell, `delete{,_all}` matches `delete` too.
-        let globs = patterns.iter().map(|it| GlobBuilder::new(it).empty_alternates(true).build());
+        // These are names and not paths, so a backslash escapes on Windows too.
+        let glob = |it: &String| {
+            GlobBuilder::new(it).empty_alternates(true).backslash_escape(true).build()
+        };
+        let globs = patterns.iter().map(glob);
         let set = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?;
         Ok(Self { patterns, set })
     }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use path_clean::PathClean;
 
 use super::trust::{TrustedFiles, Untrusted};
+use crate::os::System;
 
 /// Other files are taken for data, such as a database, which changes whenever the server runs.
 #[rustfmt::skip]
@@ -67,7 +68,7 @@ fn words_of(arg: &str) -> Vec<String> {
     let pieces = arg.split(|c: char| c.is_whitespace() || "=;&|()\"'".contains(c));
     let wholes = [arg, arg.split_once('=').map_or("", |(_, value)| value)];
     let words = wholes.into_iter().chain(pieces).map(str::to_owned);
-    let words = words.chain(shlex::split(arg).unwrap_or_default());
+    let words = words.chain(System::CURRENT.split_words(arg).unwrap_or_default());
     words.filter(|word| !word.is_empty() && !word.starts_with('-')).collect()
 }
 

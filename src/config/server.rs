@@ -11,6 +11,7 @@ use url::Url;
 
 use super::scripts::Scripts;
 use super::{Globs, OAuth, Secret};
+use crate::os::System;
 use crate::protocol::Era;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -151,7 +152,11 @@ pub(crate) struct Withheld {
 
 impl Withheld {
     pub(crate) fn contains(&self, name: &str) -> bool {
-        self.secrets.iter().any(|names| names.contains(name)) && !self.own.contains(name)
+        let is_in = |names: &BTreeSet<String>| match System::CURRENT {
+            System::Windows => names.iter().any(|it| System::Windows.is_same_variable(it, name)),
+            System::Linux | System::MacOs => names.contains(name),
+        };
+        self.secrets.iter().any(|names| is_in(names)) && !is_in(&self.own)
     }
 }
 

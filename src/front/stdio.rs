@@ -20,6 +20,7 @@ use super::batch;
 use super::changes::{Changes, Subject};
 use crate::budget::Purpose;
 use crate::gateway::{Caller, Gateway, Reply, Session};
+use crate::os::System;
 use crate::protocol::{Frame, Json, Message, Response};
 use crate::rpc::MessageSink;
 use crate::rpc::{self, Outbox};
@@ -35,6 +36,7 @@ const BYTES_OF_A_REQUEST: usize = 16 << 10;
 const STALL_TIMEOUT: Duration = Duration::from_millis(250);
 /// How long open requests get to finish after the stop signal. Writing their replies gets as long.
 const GRACE: Duration = Duration::from_secs(1);
+const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Serves until the input ends and every request is answered, the output breaks, or `stop`.
 pub(crate) async fn serve(
@@ -71,6 +73,7 @@ pub(crate) async fn serve(
             biased;
             () = client.finish() => false,
             () = &mut deadline => true,
+            never = probe(&outbox), if !System::CURRENT.reports_closed_stdout() => match never {},
         }
     };
     let is_cut_short = tokio::select! {
@@ -86,6 +89,14 @@ pub(crate) async fn serve(
         () = writer => {}
         () = deadline, if !is_cut_short => {}
         () = sleep(GRACE), if is_cut_short => {}
+    }
+}
+
+/// A client that has ended its input may be waiting for its answers, or it may have died.
+async fn probe(outbox: &Outbox) -> Infallible {
+    loop {
+        sleep(PROBE_INTERVAL).await;
+        outbox.probe();
     }
 }
 

@@ -10,18 +10,11 @@ use tokio::process::Command;
 
 use super::permissions::Action;
 use super::process::is_among;
-use crate::os::Launcher;
+use crate::os::{Launcher, System};
 use crate::protocol::{Json, Object};
 
 /// The limit for stdout, and again for stderr.
 const MAX_OUTPUT: u64 = 16 << 20;
-
-/// Enough for a command to find its own files. The rest of the environment may hold secrets.
-const INHERITED: &[&str] = if cfg!(windows) {
-    &["PATH", "PATHEXT", "SYSTEMROOT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"]
-} else {
-    &["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"]
-};
 
 #[derive(Deserialize)]
 pub(super) struct Request {
@@ -56,7 +49,8 @@ impl Request {
                     format!("The command {name:?} was not found. Install it, or give its full path")
                 }
             })?;
-        let mut command = launcher.command(&found, is_among(INHERITED));
+        // The rest of the environment may hold secrets.
+        let mut command = launcher.command(&found, is_among(System::CURRENT.basic_variables()));
         command.args(args).current_dir(folder.join(options.cwd.unwrap_or_default()));
         let input = options.input.unwrap_or_default();
         output(launcher, command, &input)

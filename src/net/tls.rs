@@ -9,6 +9,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme};
+use rustls_platform_verifier::Verifier as PlatformVerifier;
 
 use super::HttpError;
 use crate::os::Environment;
@@ -59,11 +60,13 @@ impl Tls {
             }
         }
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        // For extra roots, Windows needs a second engine, which is not worth making for none.
+        let platform = match &named[..] {
+            [] => PlatformVerifier::new(Arc::clone(&provider))?,
+            _ => PlatformVerifier::new_with_extra_roots(named.clone(), Arc::clone(&provider))?,
+        };
         let verifier = Verifier {
-            platform: rustls_platform_verifier::Verifier::new_with_extra_roots(
-                named.clone(),
-                Arc::clone(&provider),
-            )?,
+            platform,
             named,
             system: LazyLock::new(|| rustls_native_certs::load_native_certs().certs),
         };
@@ -92,7 +95,7 @@ fn read_certificates(path: &Path) -> Result<Certificates, Box<dyn Error>> {
 /// Python, accept it from a server, while webpki does not.
 #[derive(Debug)]
 struct Verifier {
-    platform: rustls_platform_verifier::Verifier,
+    platform: PlatformVerifier,
     named: Certificates,
     /// The platform's verifier does not show its own copy, and few servers need a second.
     system: LazyLock<Certificates>,

@@ -7,12 +7,15 @@ use std::sync::Arc;
 
 use etcetera::BaseStrategy;
 
+use super::System;
+
 /// It is read once and then passed down, so that a test can supply another.
 #[derive(Clone)]
 pub(crate) struct Environment(Arc<Inner>);
 
 #[derive(Clone)]
 struct Inner {
+    system: System,
     variables: Vec<(OsString, OsString)>,
     current_dir: PathBuf,
     /// `None` if the project is the current folder.
@@ -40,7 +43,13 @@ impl Environment {
         // A folder that has been deleted has no path, and absolute paths still work from it.
         let current_dir = std::env::current_dir().unwrap_or_default();
         let variables = std::env::vars_os().collect();
-        Self(Arc::new(Inner { variables, current_dir, project_dir: None, folders }))
+        Self(Arc::new(Inner {
+            system: System::CURRENT,
+            variables,
+            current_dir,
+            project_dir: None,
+            folders,
+        }))
     }
 
     pub(crate) fn with_project_dir(mut self, folder: PathBuf) -> Self {
@@ -53,6 +62,7 @@ impl Environment {
     pub(crate) fn within(root: &Path, variables: &[(&str, &str)]) -> Self {
         let [home, config, cache, data] = ["", "config", "cache", "data"].map(|it| root.join(it));
         Self(Arc::new(Inner {
+            system: System::CURRENT,
             variables: variables.iter().map(|(name, value)| (name.into(), value.into())).collect(),
             current_dir: root.to_owned(),
             project_dir: None,
@@ -60,9 +70,20 @@ impl Environment {
         }))
     }
 
+    /// The same, with another system's conventions.
+    #[cfg(test)]
+    pub(crate) fn on(mut self, system: System) -> Self {
+        Arc::make_mut(&mut self.0).system = system;
+        self
+    }
+
+    pub(crate) fn system(&self) -> System {
+        self.0.system
+    }
+
     pub(crate) fn var_os(&self, name: &str) -> Option<&OsStr> {
-        // Windows ignores the case of a variable's name.
-        let is_it = |key: &OsStr| key == name || (cfg!(windows) && key.eq_ignore_ascii_case(name));
+        let is_it =
+            |key: &OsStr| key.to_str().is_some_and(|it| self.system().is_same_variable(it, name));
         self.variables().find(|(key, _)| is_it(key)).map(|(_, value)| value)
     }
 
@@ -101,20 +122,6 @@ impl Environment {
             Some(rest) => format!("~{MAIN_SEPARATOR}{}", rest.display()),
             None => path.display().to_string(),
         }
-    }
-
-    /// The path of this binary. A link on the `PATH` is preferred, since it outlives an upgrade.
-    pub(crate) fn own_program(&self) -> io::Result<PathBuf> {
-        let running = dunce::canonicalize(std::env::current_exe()?)?;
-        let leads_here = |link: &PathBuf| {
-            link.is_absolute() && dunce::canonicalize(link).is_ok_and(|it| it == running)
-        };
-        let on_path = which::which_in("zeromcp", self.var_os("PATH"), self.current_dir());
-        Ok(on_path.ok().filter(leads_here).unwrap_or(running))
-    }
-
-    pub(crate) fn is_on_path(&self, program: &str) -> bool {
-        which::which_in(program, self.var_os("PATH"), self.current_dir()).is_ok()
     }
 
     /// The folder that `ZEROMCP_HOME` names, which then holds the cache and the data.

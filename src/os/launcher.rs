@@ -9,14 +9,15 @@ use std::sync::Arc;
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 
-use super::{Environment, Pipes, ProcessGroup};
+use super::native::login_shell;
+use super::native::reaper::Reaper;
+use super::{Environment, Pipes, ProcessGroup, System};
 
 #[derive(Clone)]
 pub(crate) struct Launcher {
     environment: Environment,
     login_path: Arc<OnceCell<Option<OsString>>>,
-    #[cfg(unix)]
-    reaper: super::reaper::Reaper,
+    reaper: Reaper,
 }
 
 pub(crate) struct Program {
@@ -37,12 +38,7 @@ pub(crate) enum FindError {
 
 impl Launcher {
     pub(crate) fn new(environment: Environment) -> Self {
-        Self {
-            environment,
-            login_path: Arc::default(),
-            #[cfg(unix)]
-            reaper: super::reaper::Reaper::default(),
-        }
+        Self { environment, login_path: Arc::default(), reaper: Reaper::default() }
     }
 
     /// Looks on `path` (or else on zeromcp's own `PATH`), and then on the login shell's.
@@ -64,7 +60,7 @@ impl Launcher {
             Err(FindError::NotOnPath(_)) => None,
             Err(error) => return Err(error),
         };
-        let login = self.login_path.get_or_init(|| self.ask_login_shell()).await;
+        let login = self.login_path.get_or_init(|| login_shell::path(&self.environment)).await;
         let paths = [own, folder.as_deref(), login.as_deref()].into_iter().flatten();
         let folders: indexmap::IndexSet<_> = paths.flat_map(std::env::split_paths).collect();
         let path = std::env::join_paths(folders).unwrap_or_default();
@@ -76,7 +72,7 @@ impl Launcher {
     pub(crate) fn zeromcp() -> io::Result<Program> {
         let file = std::env::current_exe()?;
         // Once an upgrade has replaced the file, Linux still has the running program at this link.
-        let is_replaced = cfg!(target_os = "linux") && !file.exists();
+        let is_replaced = System::CURRENT == System::Linux && !file.exists();
         let file = if is_replaced { "/proc/self/exe".into() } else { file };
         Ok(Program { file, search_path: None })
     }
@@ -91,60 +87,7 @@ impl Launcher {
 
     /// Starts `command` with all three standard streams piped.
     pub(crate) fn spawn(&self, command: Command) -> io::Result<(ProcessGroup, Pipes)> {
-        ProcessGroup::spawn(
-            command,
-            #[cfg(unix)]
-            &self.reaper,
-        )
-    }
-
-    /// Every child takes three descriptors and every HTTP call one, and macOS starts with 256.
-    pub(crate) fn raise_file_limit() {
-        #[cfg(unix)]
-        {
-            use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-            const ENOUGH: u64 = 65_536;
-            let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-            let wanted = maximum.map_or(ENOUGH, |maximum| maximum.min(ENOUGH));
-            let current = current.map(|current| current.max(wanted));
-            let _ = setrlimit(Resource::Nofile, Rlimit { current, maximum });
-        }
-    }
-
-    #[cfg(unix)]
-    async fn ask_login_shell(&self) -> Option<OsString> {
-        use std::os::unix::ffi::OsStringExt;
-        use std::process::Stdio;
-        use std::time::Duration;
-
-        use process_wrap::tokio::{CommandWrap, KillOnDrop, ProcessSession};
-        use tokio::io::{AsyncBufReadExt, BufReader};
-
-        const SHELL_TIMEOUT: Duration = Duration::from_secs(5);
-
-        // Version managers set the `PATH` in files that only an interactive shell reads.
-        // Such a shell would take over the terminal, so it gets a session of its own.
-        let file = self.environment.var_os("SHELL").unwrap_or("/bin/sh".as_ref()).into();
-        let mut shell = self.command(&Program { file, search_path: None }, |_| true);
-        shell.args(["-i", "-l", "-c", "echo; /usr/bin/env"]);
-        shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut shell =
-            CommandWrap::from(shell).wrap(KillOnDrop).wrap(ProcessSession).spawn().ok()?;
-        let mut lines = BufReader::new(shell.stdout().take()?).split(b'\n');
-        let read = async {
-            loop {
-                if let Some(path) = lines.next_segment().await.ok()??.strip_prefix(b"PATH=") {
-                    return Some(OsString::from_vec(path.to_vec()));
-                }
-            }
-        };
-        super::clock::timeout(SHELL_TIMEOUT, read).await.ok()?
-    }
-
-    /// Windows gives desktop programs the user's whole `PATH`.
-    #[cfg(not(unix))]
-    async fn ask_login_shell(&self) -> Option<OsString> {
-        None
+        ProcessGroup::spawn(command, &self.reaper)
     }
 }
 
@@ -160,7 +103,7 @@ async fn search(name: &str, path: Option<&OsStr>, cwd: &Path) -> Result<Found, F
         if !cwd.is_dir() {
             return Err(FindError::NoFolder);
         }
-        let find = |name: &str| which::which_in(name, path.as_ref(), &cwd).ok();
+        let find = |name: &str| find_on_path(name, path.as_deref(), &cwd).next();
         let Some(file) = find(&name) else {
             let is_path = Path::new(&name).components().count() > 1;
             let searched = path.unwrap_or_default();
@@ -174,6 +117,23 @@ async fn search(name: &str, path: Option<&OsStr>, cwd: &Path) -> Result<Found, F
         Ok(Found { file, lacks_interpreter })
     };
     tokio::task::spawn_blocking(search).await.unwrap_or(Err(FindError::NotExecutable))
+}
+
+/// Each program that `name` stands for, in the order of `path`. A name with a folder is a path.
+pub(super) fn find_on_path(
+    name: &str,
+    path: Option<&OsStr>,
+    cwd: &Path,
+) -> impl Iterator<Item = PathBuf> + use<> {
+    let folders = match Path::new(name).components().count() {
+        1 => path.map(std::env::split_paths).into_iter().flatten().collect(),
+        _ => vec![cwd.to_owned()],
+    };
+    let (files, cwd) = (System::CURRENT.program_files(name.as_ref()), cwd.to_owned());
+    folders.into_iter().filter_map(move |folder| {
+        let folder = std::env::join_paths([folder]).ok();
+        files.iter().find_map(|file| which::which_in(file, folder.as_ref(), &cwd).ok())
+    })
 }
 
 /// The program that a first line such as `#!/usr/bin/env node` looks for on the `PATH`.

@@ -1,7 +1,10 @@
 //! Finds out whether a TCP connection comes from the system user who runs this process.
 
 use std::io;
-use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, TcpListener, TcpStream};
+
+use super::native::peer::{are_users_alike, look_up};
+use super::{System, offload};
 
 /// The user at the other end of a connection.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,9 +16,15 @@ pub(crate) enum PeerUser {
 }
 
 impl PeerUser {
-    /// Takes constant time and never waits, however many sockets are open.
-    pub(crate) fn of(socket: &tokio::net::TcpStream) -> Self {
-        let found = socket.local_addr().and_then(|local| look_up(local, socket.peer_addr()?));
+    pub(crate) async fn of(socket: &tokio::net::TcpStream) -> Self {
+        let (Ok(local), Ok(peer)) = (socket.local_addr(), socket.peer_addr()) else {
+            return Self::Unknown;
+        };
+        // Linux answers in constant time, while the others list every socket that is open.
+        let found = match System::CURRENT {
+            System::Linux => look_up(local, peer),
+            System::MacOs | System::Windows => offload(move || look_up(local, peer)).await,
+        };
         // After a reset, the same addresses could already belong to somebody else's connection.
         found.ok().filter(|_| socket.peer_addr().is_ok()).unwrap_or(Self::Unknown)
     }
@@ -25,43 +34,13 @@ impl PeerUser {
         let listener = TcpListener::bind((address, 0))?;
         let client = TcpStream::connect(listener.local_addr()?)?;
         match look_up(client.peer_addr()?, client.local_addr()?)? {
-            Self::Same if !is_indistinguishable() => Ok(()),
+            Self::Same if !are_users_alike() => Ok(()),
             _ => Err(io::Error::other("the system does not report the owners of sockets")),
         }
     }
 }
 
-#[cfg(target_os = "linux")]
-fn look_up(local: SocketAddr, peer: SocketAddr) -> io::Result<PeerUser> {
-    Ok(match super::sock_diag::owner(peer, local)? {
-        Some(user) if user == rustix::process::geteuid().as_raw() => PeerUser::Same,
-        Some(_) => PeerUser::Other,
-        None => PeerUser::Unknown,
-    })
-}
-
-#[cfg(not(target_os = "linux"))]
-fn look_up(_local: SocketAddr, _peer: SocketAddr) -> io::Result<PeerUser> {
-    Err(io::Error::new(io::ErrorKind::Unsupported, "zeromcp can do that only on Linux"))
-}
-
-/// A user namespace shows every user that it does not map as `nobody`. A process that runs there
-/// as `nobody` would take all of them for itself.
-#[cfg(target_os = "linux")]
-fn is_indistinguishable() -> bool {
-    const NOBODY: u32 = 65534;
-    let maps_everybody = |map: String| map.split_whitespace().eq(["0", "0", "4294967295"]);
-    rustix::process::geteuid().as_raw() == NOBODY
-        && !std::fs::read_to_string("/proc/self/uid_map").is_ok_and(maps_everybody)
-}
-
-#[cfg(not(target_os = "linux"))]
-fn is_indistinguishable() -> bool {
-    true
-}
-
 #[cfg(test)]
-#[cfg(target_os = "linux")]
 mod tests {
     use super::*;
 
@@ -81,7 +60,9 @@ mod tests {
     fn an_open_socket_has_an_owner_and_a_closed_one_has_none() {
         const MAPPED: &str = "::ffff:127.0.0.1";
         let pairs = [("::1", "::1"), ("127.0.0.1", MAPPED), (MAPPED, "127.0.0.1")];
-        let ipv6 = pairs.into_iter().filter_map(|(server, client)| connect(server, client));
+        // Wine does not know the owners of IPv6 sockets.
+        let pairs = pairs.into_iter().filter(|_| std::env::var_os("WINEPREFIX").is_none());
+        let ipv6 = pairs.filter_map(|(server, client)| connect(server, client));
         for (client, server) in ipv6.chain([connect("127.0.0.1", "127.0.0.1").unwrap()]) {
             assert_eq!(user_at_other_end(&server), PeerUser::Same, "{server:?}");
             drop(client);

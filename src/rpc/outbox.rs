@@ -49,6 +49,18 @@ impl Outbox {
     }
 
     pub(crate) fn push_with(&self, write_line: impl FnOnce(&mut Vec<u8>)) -> bool {
+        self.append(|bytes| {
+            write_line(bytes);
+            bytes.push(b'\n');
+        })
+    }
+
+    /// Writes a space before the next line, which means nothing in JSON but fails if the peer is gone.
+    pub(crate) fn probe(&self) {
+        self.append(|bytes| bytes.push(b' '));
+    }
+
+    fn append(&self, write: impl FnOnce(&mut Vec<u8>)) -> bool {
         let mut queue = self.queue.lock();
         if queue.is_closed {
             return false;
@@ -56,8 +68,7 @@ impl Outbox {
         if queue.bytes.is_empty() {
             self.filled.notify_one();
         }
-        write_line(&mut queue.bytes);
-        queue.bytes.push(b'\n');
+        write(&mut queue.bytes);
         queue.count();
         true
     }

@@ -65,7 +65,8 @@ impl Audit<'_> {
         for path in paths.filter(|path| files::is_readable_by_all(path)) {
             let path = self.draft.environment().shown(path);
             let message = "holds secrets, and other users can read it";
-            self.report(None, format!("{path} {message}"), format!("run `chmod 600 {path}`"));
+            let command = self.draft.environment().system().command_to_make_private(&path);
+            self.report(None, format!("{path} {message}"), format!("run `{command}`"));
         }
     }
 

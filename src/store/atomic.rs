@@ -17,7 +17,21 @@ const TEMPORARY_SUFFIX: &str = ".tmp";
 /// Writes the file that `path` leads to, making its folder if need be. A symlink stays one.
 pub(crate) fn write_atomic(path: &Path, bytes: &[u8], privacy: Privacy) -> io::Result<()> {
     let path = follow_links(path)?;
-    write_beside(&path, bytes, privacy)?.persist(&path)?;
+    rename(write_beside(&path, bytes, privacy)?, &path)
+}
+
+/// Copies a program to `path`, where an older one may be running.
+pub(crate) fn copy_program(program: &Path, path: &Path) -> io::Result<()> {
+    let temporary = write_beside(path, &fs::read(program)?, Privacy::Usual)?;
+    temporary.as_file().set_permissions(program.metadata()?.permissions())?;
+    files::make_way_for_program(path);
+    rename(temporary, path)
+}
+
+/// Unlike `persist`, the standard library can replace a file that is being read on Windows.
+fn rename(mut temporary: NamedTempFile, path: &Path) -> io::Result<()> {
+    fs::rename(&temporary, path)?;
+    temporary.disable_cleanup(true);
     Ok(())
 }
 
@@ -39,8 +53,8 @@ fn write_beside(path: &Path, bytes: &[u8], privacy: Privacy) -> io::Result<Named
     remove_abandoned_files(folder);
     let mut name = tempfile::Builder::new();
     name.prefix(TEMPORARY_PREFIX).suffix(TEMPORARY_SUFFIX);
-    let old = fs::metadata(path).ok();
-    let mut temporary = files::create_replacement(&mut name, folder, old.as_ref(), privacy)?;
+    let mut temporary =
+        name.make_in(folder, |new| files::create_replacement(new, path, privacy))?;
     // The lock tells other processes that the file is in use. Some file systems have no locks.
     let _ = temporary.as_file().lock();
     temporary.write_all(bytes)?;

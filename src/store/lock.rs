@@ -4,6 +4,8 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::Path;
 
+use crate::os::files;
+
 /// Held until it is dropped, or the process ends.
 #[must_use]
 pub(crate) struct Lock {
@@ -22,14 +24,17 @@ pub(crate) fn lock(path: &Path) -> io::Result<Lock> {
     Ok(Lock { _file: file })
 }
 
-/// Locks a folder itself, which writes nothing. `on_wait` is called if someone else holds the lock.
-/// Windows cannot open a folder in this way, so there the lock is on a file inside it.
+/// Locks a folder, and writes nothing into it. `on_wait` is called if someone else holds the lock.
 pub(crate) fn lock_folder(folder: &Path, on_wait: impl FnOnce()) -> io::Result<Lock> {
-    let file = File::open(folder).or_else(|_| File::create(folder.join("edits.lock")))?;
-    if file.try_lock().is_err_and(|error| matches!(error, TryLockError::WouldBlock)) {
-        on_wait();
+    let file = files::open_to_lock(folder)?;
+    match file.try_lock() {
+        Ok(()) => {}
+        Err(TryLockError::Error(error)) => return Err(error),
+        Err(TryLockError::WouldBlock) => {
+            on_wait();
+            file.lock()?;
+        }
     }
-    file.lock()?;
     Ok(Lock { _file: file })
 }
 

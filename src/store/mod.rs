@@ -4,7 +4,7 @@ mod atomic;
 mod document;
 mod lock;
 
-pub(crate) use atomic::{create_atomic, remove, temporary_files, write_atomic};
+pub(crate) use atomic::{copy_program, create_atomic, remove, temporary_files, write_atomic};
 pub(crate) use document::{Document, load, save};
 pub(crate) use lock::{Lock, lock, lock_folder};
 

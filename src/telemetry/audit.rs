@@ -3,7 +3,7 @@
 //! A row that cannot be written is kept and tried again. Meanwhile new calls are refused, so no
 //! call runs without a row.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::{Arc, OnceLock, mpsc};
@@ -15,6 +15,7 @@ use serde_json::json;
 use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 
+use crate::os::files;
 use crate::secrets::Concealer;
 
 /// With this many rows unwritten, calls wait for the writer.
@@ -258,10 +259,7 @@ impl Line {
 
 fn open(file: &Path) -> io::Result<File> {
     file.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.append(true).create(true).open(file)
+    files::append_privately(file)
 }
 
 #[cfg(test)]

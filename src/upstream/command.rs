@@ -3,7 +3,7 @@
 use tokio::process::Command;
 
 use crate::config::Launch;
-use crate::os::{FindError, Launcher, Program};
+use crate::os::{FindError, Launcher, Program, System};
 use crate::rpc::RequestError;
 use crate::services::Services;
 
@@ -33,7 +33,8 @@ pub(crate) async fn find_command(
     Launch { command, cwd, env, .. }: &Launch,
     launcher: &Launcher,
 ) -> Result<Program, RequestError> {
-    let found = launcher.find(command, env.get("PATH").map(String::as_str), cwd).await;
+    let path = env.iter().rfind(|(name, _)| System::CURRENT.is_same_variable(name, "PATH"));
+    let found = launcher.find(command, path.map(|(_, path)| &**path), cwd).await;
     found.map_err(|error| {
         RequestError::refused(match error {
             FindError::NoFolder => {

@@ -42,3 +42,18 @@ fn a_module_imports_only_from_those_below_it() {
         }
     }
 }
+
+#[test]
+fn only_the_os_module_is_compiled_differently_for_each_system() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let files = WalkDir::new(source).into_iter().filter_entry(|it| it.file_name() != "os");
+    for file in files.map(|entry| entry.unwrap().into_path()) {
+        let code = fs::read_to_string(&file).unwrap_or_default();
+        // A test may need what only one system has.
+        let code = code.replace("#[cfg(test)]\n#[cfg(unix)]", "");
+        for line in code.lines().filter(|line| line.contains("cfg")) {
+            let names_a_system = ["unix", "windows", "target_"].iter().any(|it| line.contains(it));
+            assert!(!names_a_system, "{}: {line}", file.display());
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod architecture;
 mod clients;
 mod commands;
 mod config;
+mod desktops;
 mod docs;
 mod http_front;
 mod large_toolsets;

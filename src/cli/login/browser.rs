@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use url::Url;
 
-use crate::os::Environment;
+use crate::os::{Environment, System};
 
 /// Whether a browser was started. `BROWSER` lists commands to try, as `PATH` lists folders.
 pub(super) fn open(page: &Url, environment: &Environment) -> bool {
@@ -21,7 +21,11 @@ pub(super) fn open(page: &Url, environment: &Environment) -> bool {
 /// No shell is involved, since the page's address comes from the server.
 fn start(browser: &Path, page: &str) -> bool {
     let line = browser.to_string_lossy();
-    let words = if browser.is_file() { Some(vec![line.to_string()]) } else { shlex::split(&line) };
+    let words = if browser.is_file() {
+        Some(vec![line.to_string()])
+    } else {
+        System::CURRENT.split_words(&line)
+    };
     let Some([program, args @ ..]) = words.as_deref() else { return false };
     let mut command = Command::new(program);
     command.args(args.iter().map(|arg| arg.replace("%s", page)));

@@ -1,6 +1,6 @@
 //! Paths in `zeromcp new`: a name that is given as a path, and a run from the wrong folder.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use crate::cli::Failure;
 use crate::config::{Config, LocalSettings};
@@ -39,7 +39,7 @@ pub(super) fn check_folder(config: &Config) -> Result<(), Failure> {
         .hint(format_args!("run it in {}, or name a file with --config", shown(project, here))))
 }
 
-/// `file` from the folder `here`, if it lies in it.
+/// `file` from the folder `here`, if it lies in it. It has forward slashes, as a tool's name does.
 pub(super) fn shown(file: &Path, here: &Path) -> String {
-    file.strip_prefix(here).unwrap_or(file).display().to_string()
+    file.strip_prefix(here).unwrap_or(file).to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }

@@ -92,7 +92,7 @@ async fn serve_connection<F>(
     F: Future<Output = Response>,
 {
     let _ = socket.set_nodelay(true);
-    let (stop, peer) = (&stop, PeerUser::of(&socket));
+    let (stop, peer) = (&stop, PeerUser::of(&socket).await);
     let service = service_fn(move |request| {
         handle(request, peer).map(move |mut response| {
             if stop.is_cancelled() {

@@ -9,7 +9,7 @@ use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher, WatcherKind}
 use walkdir::{DirEntry, WalkDir};
 
 use crate::local::{is_hidden_name, real, route};
-use crate::os;
+use crate::os::{self, System};
 
 /// All of a user's programs share a few thousand watches.
 pub(super) const MAX_WATCHES: usize = 1024;
@@ -25,11 +25,11 @@ pub(super) struct Places {
 #[derive(Default)]
 pub(super) struct Filter {
     /// The files, and every folder and link on the way to them.
-    entries: HashSet<PathBuf>,
+    entries: PathSet,
     /// The folders in which everything matters but for hidden names.
-    folders: HashSet<PathBuf>,
+    folders: PathSet,
     /// Reading a named pipe has its other end write to it, which is no edit.
-    pipes: HashSet<PathBuf>,
+    pipes: PathSet,
 }
 
 impl Filter {
@@ -41,6 +41,20 @@ impl Filter {
         let mut visible = path.ancestors().take_while(|it| !is_hidden(it));
         self.entries.contains(path)
             || visible.any(|it| it.parent().is_some_and(|folder| self.folders.contains(folder)))
+    }
+}
+
+/// An event spells a name as the disk does, which may not be as the configuration does.
+#[derive(Default)]
+struct PathSet(HashSet<PathBuf>);
+
+impl PathSet {
+    fn extend(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.0.extend(paths.into_iter().map(|path| System::CURRENT.fold_path(&path)));
+    }
+
+    fn contains(&self, path: &Path) -> bool {
+        self.0.contains(&System::CURRENT.fold_path(path))
     }
 }
 
@@ -66,7 +80,7 @@ impl Places {
 
     pub(super) fn add_folder(&mut self, folder: &Path) {
         self.add_path(folder);
-        self.filter.folders.insert(folder.to_owned());
+        self.filter.folders.extend([folder.to_owned()]);
         let walk = WalkDir::new(folder).follow_links(true).into_iter();
         for entry in walk.filter_entry(|it| it.depth() == 0 || !is_hidden(it.path())) {
             match entry {

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, FILE_NAME, LocalSettings};
 use crate::local::paths;
-use crate::os::Environment;
+use crate::os::files::identity;
+use crate::os::{Environment, System};
 use crate::registry::Pins;
 
 /// A file of one of these names counts wherever it is, since zeromcp may be started there next.
@@ -52,7 +53,8 @@ impl OwnFiles {
 
     /// In each of these methods `path` has had its links resolved.
     pub(super) fn forbid_reading(&self, path: &Path) -> bool {
-        let name = path.file_name().unwrap_or_default();
+        let folded = System::CURRENT.fold_path(path);
+        let name = folded.file_name().unwrap_or_default();
         FILE_NAMES.iter().any(|own| name.eq_ignore_ascii_case(own))
             || is_within(path, &self.private)
     }
@@ -76,23 +78,7 @@ fn is_within(path: &Path, places: &[PathBuf]) -> bool {
     })
 }
 
-/// Ignores case on the systems whose disks usually do.
+/// A file that is yet to be made can be named in any spelling that the disk accepts.
 fn starts_with(path: &Path, base: &Path) -> bool {
-    if cfg!(any(windows, target_os = "macos")) {
-        let lower = |path: &Path| PathBuf::from(path.to_string_lossy().to_lowercase());
-        return lower(path).starts_with(lower(base));
-    }
-    path.starts_with(base)
-}
-
-/// The device and inode, which are the same through a hard link or a second mount.
-#[cfg(unix)]
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    use std::os::unix::fs::MetadataExt;
-    path.metadata().ok().map(|it| (it.dev(), it.ino()))
-}
-
-#[cfg(not(unix))]
-fn identity(_: &Path) -> Option<(u64, u64)> {
-    None
+    System::CURRENT.fold_path(path).starts_with(System::CURRENT.fold_path(base))
 }

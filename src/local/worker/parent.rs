@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::local::inputs::Input;
 use crate::local::wire::{self, LogLine};
+use crate::os::is_child_of;
 use crate::protocol::{Json, Message, Notification, Object, Outcome, Response};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(500);
@@ -44,15 +45,4 @@ pub(super) fn wait_for_either(parent: u32, engine: &Receiver<io::Result<()>>) ->
             Err(RecvTimeoutError::Disconnected) => return Err(io::Error::other("it panicked")),
         }
     }
-}
-
-#[cfg(unix)]
-fn is_child_of(parent: u32) -> bool {
-    std::os::unix::process::parent_id() == parent
-}
-
-/// The parent's job object ends its workers with it.
-#[cfg(not(unix))]
-fn is_child_of(_: u32) -> bool {
-    true
 }

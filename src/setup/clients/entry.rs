@@ -68,12 +68,12 @@ impl Found {
         ["command", "url", "httpUrl", "serverUrl"].iter().any(|key| self.entry.get(key).is_some())
     }
 
-    /// Whether it launches zeromcp, directly or as in `npx zeromcp serve`.
+    /// Whether it launches zeromcp, directly or as in `npx zeromcp-gateway serve`.
     pub(super) fn is_zeromcp(&self) -> bool {
         let words = self.words();
         let is_it = |word: &str| {
             let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-            name.split(['.', '@', ' ']).next() == Some("zeromcp")
+            matches!(name.split(['.', '@', ' ']).next(), Some("zeromcp" | env!("CARGO_PKG_NAME")))
         };
         words.first().is_some_and(|program| is_it(program))
             || words.windows(2).any(|pair| is_it(pair[0]) && pair[1] == "serve")

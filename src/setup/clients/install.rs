@@ -18,6 +18,7 @@ use super::rules::{Judge, Slot};
 use super::settings::Settings;
 use crate::config::Config;
 use crate::config::dialect::{self, Entry};
+use crate::os::OwnProgram;
 use crate::setup::edit::{Draft, Plan, Twin};
 use crate::store;
 
@@ -34,9 +35,11 @@ pub(crate) fn install(mut draft: Draft, target: &Target, profile: Option<&str>) 
         bail!("{} has no profile {unknown:?}", draft.shown());
     }
     let present = present.map(|found| found.entry);
-    let mut entry = launcher::entry(target, &draft, &config, &options, present.as_ref())?;
+    let mut plan = Plan::default();
+    let mut entry =
+        launcher::entry(target, &draft, &config, &options, present.as_ref(), &mut plan)?;
 
-    let mut install = Install { target, config, options, file, plan: Plan::default() };
+    let mut install = Install { target, config, options, file, plan };
     let Move { leaving, rewritten } = install.decide(&inventory, &mut draft)?;
     let mut rules = IndexMap::<_, Vec<_>>::new();
     for rule in rewritten {
@@ -262,7 +265,7 @@ impl Install<'_> {
             }
         }
         if level.project().is_some() {
-            if !draft.environment().is_on_path("zeromcp") {
+            if OwnProgram::on_path(draft.environment()).next().is_none() {
                 plan.caution(
                     "a project's entry runs `zeromcp` from the PATH, and it is not on yours",
                 );

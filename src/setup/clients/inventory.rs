@@ -8,8 +8,8 @@ use indexmap::IndexSet;
 use super::entry::Found;
 use super::rules::{self, Rule};
 use super::settings::{self, Settings};
-use super::table::{Client, ConfigLevel, Folders, RuleFormat, real};
-use crate::os::Environment;
+use super::table::{Client, ConfigLevel, RuleFormat, gemini_folder, real};
+use crate::os::{Environment, Folders};
 use crate::setup::edit::TextFile;
 
 pub(super) struct Inventory {
@@ -112,7 +112,8 @@ fn known_projects(
     let mut lists: Vec<_> =
         user_files.iter().filter_map(|it| it.root["projects"].as_object()).collect();
     let of_gemini = |name| {
-        let file = (client.rules == RuleFormat::Gemini).then(|| folders.gemini().join(name))?;
+        let file =
+            (client.rules == RuleFormat::Gemini).then(|| gemini_folder(folders).join(name))?;
         settings::parse(&TextFile::read(&file, environment).ok()?).ok()
     };
     let (trusted, opened) = (of_gemini("trustedFolders.json"), of_gemini("projects.json"));

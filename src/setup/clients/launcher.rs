@@ -1,7 +1,8 @@
 //! The entry that makes a client launch zeromcp.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
@@ -10,7 +11,9 @@ use super::entry::{Found, Target};
 use super::table::{Starts, Style, real};
 use crate::config::dialect::{self, Entry};
 use crate::config::{Config, FILE_NAME};
-use crate::setup::edit::Draft;
+use crate::os::{Environment, OwnProgram};
+use crate::setup::edit::{Draft, Plan};
+use crate::store;
 
 /// The variables that move zeromcp's own folders. A login made in the shell has to be found there.
 const FOLDER_VARIABLES: [&str; 4] =
@@ -59,6 +62,7 @@ pub(super) fn entry(
     config: &Config,
     options: &Options,
     present: Option<&Value>,
+    plan: &mut Plan,
 ) -> Result<Entry> {
     let client = target.client;
     let variable = match client.starts {
@@ -68,7 +72,7 @@ pub(super) fn entry(
     // A team commits a project's file, so that gets no path of this machine.
     let (program, file) = match target.level.project() {
         Some(project) => ("zeromcp".to_owned(), file_from(project, variable, draft)?),
-        None => (text(&draft.environment().own_program()?)?, Some(text(draft.path())?)),
+        None => (text(&lasting_program(draft.environment(), plan)?)?, Some(text(draft.path())?)),
     };
     let flags = [
         ("--config", file.as_deref()),
@@ -95,6 +99,25 @@ pub(super) fn entry(
         entry.entry("required").or_insert(true.into());
     }
     Ok(entry)
+}
+
+/// The path of this binary, or of a copy if a package manager may delete it.
+fn lasting_program(environment: &Environment, plan: &mut Plan) -> Result<PathBuf> {
+    let program = match OwnProgram::find(environment)? {
+        OwnProgram::Lasting(program) => return Ok(program),
+        OwnProgram::Passing(program) => program,
+    };
+    let copy = OwnProgram::place_for_copy(environment)?;
+    if fs::read(&copy).ok() != Some(fs::read(&program)?) {
+        plan.caution(
+            "this zeromcp is in a folder that may be deleted, so the client gets a copy; \
+             to upgrade the copy, run `install` with the new version",
+        );
+        plan.write_record(copy.clone(), move |copy| {
+            store::copy_program(&program, copy).context("cannot copy zeromcp")
+        });
+    }
+    Ok(copy)
 }
 
 /// How a project's file names the configuration, or `None` if each person's zeromcp finds it.

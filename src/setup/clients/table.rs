@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::references::References;
-use crate::os::Environment;
+use crate::os::{Environment, Folders};
 
 pub(crate) struct Client {
     pub(super) name: &'static str,
@@ -66,7 +66,8 @@ pub(super) static CLIENTS: [Client; 9] = [
         name: "claude-desktop",
         title: "Claude Desktop",
         user_files: |folders| {
-            let folders = folders.apps_of_store_install().into_iter().chain([folders.apps()]);
+            let folders =
+                folders.apps_of_store_package("Claude_").into_iter().chain([folders.apps()]);
             folders.map(|folder| folder.join("Claude/claude_desktop_config.json")).collect()
         },
         project_files: &[],
@@ -134,7 +135,7 @@ pub(super) static CLIENTS: [Client; 9] = [
     Client {
         name: "gemini",
         title: "Gemini CLI",
-        user_files: |folders| vec![folders.gemini().join("settings.json")],
+        user_files: |folders| vec![gemini_folder(folders).join("settings.json")],
         project_files: &[".gemini/settings.json"],
         key: "mcpServers",
         references: References::Shell,
@@ -145,10 +146,7 @@ pub(super) static CLIENTS: [Client; 9] = [
     Client {
         name: "zed",
         title: "Zed",
-        user_files: |folders| {
-            let folder = if cfg!(windows) { folders.apps() } else { folders.config() };
-            vec![folder.join("zed/settings.json")]
-        },
+        user_files: |folders| vec![folders.apps_of_unix_habit().join("zed/settings.json")],
         project_files: &[".zed/settings.json"],
         key: "context_servers",
         references: References::None,
@@ -204,12 +202,14 @@ impl Client {
         scope: &ConfigLevel,
         environment: &Environment,
     ) -> Result<Vec<PathBuf>> {
-        Ok(match scope {
+        let files: Vec<PathBuf> = match scope {
             ConfigLevel::User => (self.user_files)(&Folders::of(environment)?),
             ConfigLevel::Project(root) => {
                 self.project_files.iter().map(|file| root.join(file)).collect()
             }
-        })
+        };
+        // The table has forward slashes, and people are shown their system's own.
+        Ok(files.iter().map(|file| file.components().collect()).collect())
     }
 
     /// The file to edit.
@@ -255,61 +255,32 @@ pub(super) fn real(folder: &Path) -> PathBuf {
     dunce::canonicalize(folder).unwrap_or_else(|_| folder.to_owned())
 }
 
-/// The folders in which clients keep their user files.
-pub(super) struct Folders<'a> {
-    environment: &'a Environment,
-    pub(super) home: &'a Path,
+pub(super) fn gemini_folder(folders: &Folders<'_>) -> PathBuf {
+    folders.named_by("GEMINI_CLI_HOME", "").join(".gemini")
 }
 
-impl<'a> Folders<'a> {
-    pub(super) fn of(environment: &'a Environment) -> Result<Self> {
-        let home = environment.home_dir().context("there is no home folder; set HOME")?;
-        Ok(Self { environment, home })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::System;
 
-    pub(super) fn gemini(&self) -> PathBuf {
-        self.named_by("GEMINI_CLI_HOME", "").join(".gemini")
-    }
-
-    /// Where an administrator keeps a client's settings on this system.
-    pub(super) fn system(linux: &str, macos: &str, windows: &str) -> PathBuf {
-        if cfg!(target_os = "macos") {
-            Path::new("/Library/Application Support").join(macos)
-        } else if cfg!(windows) {
-            windows.into()
-        } else {
-            Path::new("/etc").join(linux)
-        }
-    }
-
-    /// `~/.config`, which some programs use on every platform.
-    pub(super) fn config(&self) -> PathBuf {
-        self.named_by("XDG_CONFIG_HOME", ".config")
-    }
-
-    /// Where desktop applications keep their settings.
-    pub(super) fn apps(&self) -> PathBuf {
-        if cfg!(target_os = "macos") {
-            self.home.join("Library/Application Support")
-        } else if cfg!(windows) {
-            self.named_by("APPDATA", "AppData/Roaming")
-        } else {
-            self.config()
-        }
-    }
-
-    /// Claude Desktop from the Microsoft Store has an `%APPDATA%` of its own.
-    fn apps_of_store_install(&self) -> Option<PathBuf> {
-        let packages = Path::new(self.environment.var_os("LOCALAPPDATA")?).join("Packages");
-        let mut packages = packages.read_dir().ok()?.flatten();
-        let package =
-            packages.find(|it| it.file_name().to_string_lossy().starts_with("Claude_"))?;
-        Some(package.path().join("LocalCache/Roaming"))
-    }
-
-    /// The folder that `variable` names, or else `usual` in the home folder.
-    pub(super) fn named_by(&self, variable: &str, usual: &str) -> PathBuf {
-        let folder = self.environment.var_os(variable).map(PathBuf::from);
-        folder.filter(|folder| folder.is_absolute()).unwrap_or_else(|| self.home.join(usual))
+    #[test]
+    fn each_system_has_its_own_places_for_the_clients_files() {
+        let home = tempfile::tempdir().unwrap();
+        let places = |client: &str| {
+            [System::Linux, System::MacOs, System::Windows].map(|system| {
+                let environment = Environment::within(home.path(), &[]).on(system);
+                let file = Client::named(client).unwrap().file(&ConfigLevel::User, &environment);
+                file.unwrap().parent().unwrap().strip_prefix(home.path()).unwrap().to_owned()
+            })
+        };
+        let claude =
+            [".config/Claude", "Library/Application Support/Claude", "AppData/Roaming/Claude"];
+        assert_eq!(places("claude-desktop"), claude.map(Path::new));
+        assert_eq!(
+            places("zed"),
+            [".config/zed", ".config/zed", "AppData/Roaming/zed"].map(Path::new)
+        );
+        assert_eq!(places("cursor"), [".cursor"; 3].map(Path::new));
     }
 }

@@ -6,7 +6,9 @@ use std::path::PathBuf;
 
 use insta::assert_snapshot;
 
-use super::{CODEX, CURSOR, USER_CONFIG, imported_from_cursor};
+#[cfg(unix)]
+use super::USER_CONFIG;
+use super::{CODEX, CURSOR, imported_from_cursor};
 use crate::support::Project;
 
 #[cfg(unix)]

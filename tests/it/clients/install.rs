@@ -151,7 +151,7 @@ fn an_install_that_could_not_work_changes_nothing() {
     exit code: 2
     --- stderr
     error: the configuration is not valid
-      [ROOT]/missing.json: cannot read the file: No such file or directory (os error 2)
+      [ROOT]/missing.json: cannot read the file: [NO SUCH FILE]
         hint: check the path that --config or ZEROMCP_CONFIG gives; `zeromcp add` and `zeromcp import` start a new file
     exit code: 2
     --- stderr

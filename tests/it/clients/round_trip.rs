@@ -62,10 +62,10 @@ fn round_trip(client: &str, path: &str, key: &str, sample: &str) {
     let (notes, web) = (Mock::stdio().tools(["read"]), Mock::http().tools(["fetch"]));
     let project = Project::new();
     let original = sample
-        .replace("@COMMAND@", notes.entry()["command"].as_str().unwrap())
+        .replace("@COMMAND@", &notes.entry()["command"].as_str().unwrap().replace('\\', r"\\"))
         .replace("@ADDRESS@", notes.entry()["args"][0].as_str().unwrap())
         .replace("@URL@", &web.url())
-        .replace("@ROOT@", project.root().to_str().unwrap());
+        .replace("@ROOT@", &project.root_in_json());
     let as_it_was = parsed(project.file(path, &original), path);
 
     let import = project.run(["import"]).success();
@@ -109,7 +109,7 @@ fn serves_both(project: &Project, entry: &Value, in_project: bool, notes: &Mock,
         command => [std::slice::from_ref(command), entry["args"].as_array().unwrap()].concat(),
     };
     let mut words = words.iter().map(|word| word.as_str().unwrap());
-    let program = dunce::canonicalize(env!("CARGO_BIN_EXE_zeromcp")).unwrap();
+    let program = dunce::canonicalize(crate::support::executable()).unwrap();
     assert_eq!(Path::new(words.next().unwrap()), program);
 
     let words =

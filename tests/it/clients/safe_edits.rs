@@ -1,10 +1,13 @@
 //! An edit loses nothing to another command, to a full disk or to a limit.
 
+#[cfg(unix)]
 use std::fs;
 
 use serde_json::json;
 
-use super::{CLAUDE_CODE, CURSOR, USER_CONFIG, USER_ENV_FILE, keys, mcp_servers, parsed};
+use super::{CLAUDE_CODE, keys, parsed};
+#[cfg(unix)]
+use super::{CURSOR, USER_CONFIG, USER_ENV_FILE, mcp_servers};
 use crate::support::Project;
 
 #[test]

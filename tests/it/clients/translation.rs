@@ -11,7 +11,8 @@ fn imported(path: &str, text: impl AsRef<[u8]>) -> Value {
     project.file(path, text).run(["import"]).success();
     let mut entry = parsed(&project, USER_CONFIG)["remote"][0].take();
     assert_eq!(entry.as_object_mut().unwrap().remove("name").unwrap(), "s");
-    entry.to_string().replace(project.root().to_str().unwrap(), "[ROOT]").parse().unwrap()
+    let text = entry.to_string().replace(&project.root_in_json(), "[ROOT]");
+    if cfg!(windows) { text.replace(r"\\", "/") } else { text }.parse().unwrap()
 }
 
 #[test]
@@ -147,7 +148,7 @@ fn the_variables_that_editors_define_become_their_values() {
     let project = Project::new();
     project.file("app/.vscode/mcp.json", vscode.to_string());
     project.run(["import", "app/.vscode/mcp.json"]).success();
-    let path = ["a", "b", "c"].join(std::path::MAIN_SEPARATOR_STR);
+    let path = "a/b/c";
     assert_eq!(parsed(&project, USER_CONFIG)["remote"][0]["args"], json!([path, "app"]));
 }
 

@@ -60,7 +60,7 @@ fn each_server_that_fails_gets_its_own_fix() {
         "guarded": guarded.entry(),
         "good": good.entry(),
     }}));
-    insta::with_settings!({ filters => [(r"os error \d+", "os error")] }, {
+    insta::with_settings!({ filters => [(r"[A-Z][^:\n]+ \(os error \d+\)", "[OS ERROR]")] }, {
         assert_snapshot!(shown(&project.run(["doctor"])), @r#"
         exit code: 1
         --- stdout
@@ -75,7 +75,7 @@ fn each_server_that_fails_gets_its_own_fix() {
           error    crashing: it exited with code 3. Its last output:
                    no database
                    fix: run its command in [ROOT] to see what it needs
-          error    down: cannot connect to http://127.0.0.1:[PORT]: Connection refused (os error)
+          error    down: cannot connect to http://127.0.0.1:[PORT]: [OS ERROR]
                    fix: check that it is running, and that "url" is right
           error    guarded: it needs a login
                    fix: run `zeromcp login guarded`, or if it takes a token, give that in "auth"

@@ -21,8 +21,8 @@ fn references_expand_in_every_place_that_takes_them() {
     let client = serve.env("PROGRAM", launch["command"].as_str().unwrap()).client(Era::Legacy);
     client.wait_for_tools(&["child__read", "web__fetch"]);
 
-    let (child, notes) = (child.child(0), project.path("home/notes"));
-    assert_eq!(child.args, ["${blue}", "none", "${TEAM}", notes.to_str().unwrap(), "a~"]);
+    let (child, notes) = (child.child(0), format!("{}/notes", project.path("home").display()));
+    assert_eq!(child.args, ["${blue}", "none", "${TEAM}", &notes, "a~"]);
     assert_eq!([&child.env["GREETING"], &child.env["PORT"]], ["hello ${blue}", "80"]);
     assert_eq!(child.cwd, project.path("home"));
     assert_eq!(web.wait_for("tools/list").header("x-team"), Some("${blue}"));

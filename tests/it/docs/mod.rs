@@ -21,7 +21,7 @@ fn the_snippet_for_a_client_serves_the_example_override() {
     project.file("tools/github/list_issues.js", readme_block("js"));
 
     let snippet =
-        readme_block("json").replace("/home/you/.config/zeromcp", project.root().to_str().unwrap());
+        readme_block("json").replace("/home/you/.config/zeromcp", &project.root_in_json());
     let snippet: Value = serde_json::from_str(&snippet).unwrap();
     let args = snippet["mcpServers"]["zeromcp"]["args"].as_array().unwrap();
     let command = project.zeromcp(args.iter().map(|arg| arg.as_str().unwrap()));

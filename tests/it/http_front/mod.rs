@@ -20,6 +20,7 @@ mod refusals;
 mod replicas;
 mod revocation;
 mod sessions;
+mod signals;
 mod streams;
 
 use serde_json::{Value, json};

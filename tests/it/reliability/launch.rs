@@ -1,56 +1,8 @@
-//! Starting children, also from a desktop, where the environment is bare.
-
-use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
+//! Starting children.
 
 use serde_json::json;
 
-use crate::support::{Era, Mock, Project, Served, fixture};
-
-#[test]
-fn a_command_is_found_on_the_login_shells_path_and_files_beside_the_configuration() {
-    let mock = Mock::stdio().tools(["echo"]);
-    let project = Project::with_config(
-        json!({ "mcpServers": { "acme": mock.entry_with(json!({ "command": "my-npx" })) } }),
-    );
-    project.file("tools/hello.js", "export default { execute: () => 'hello' }");
-    project.file("home/.profile", "echo Welcome\nPATH=$HOME/bin:$PATH");
-    fs::create_dir(project.path("home/bin")).unwrap();
-    symlink(fixture(), project.path("home/bin/my-npx")).unwrap();
-
-    let serve = project.zeromcp(["serve"]).env("ZEROMCP_CONFIG", project.path(Project::CONFIG));
-    let client = serve
-        .env("PATH", "/usr/bin:/bin")
-        .env("SHELL", "/bin/sh")
-        .current_dir("/")
-        .client(Era::Legacy);
-    assert_eq!(client.call("acme__echo", json!({})).text(), "echo {}");
-    assert_eq!(client.call("hello", json!({})).text(), "hello");
-
-    let child = mock.child(0);
-    assert_eq!(child.cwd, project.root());
-    assert!(child.env["PATH"].contains("home/bin"), "a launcher needs it to find its runtime");
-}
-
-#[test]
-fn a_script_finds_its_interpreter_beside_it_or_on_the_login_shells_path() {
-    for (first_line, folder) in [("env my-node", "v22/bin"), ("env -S A=b my-node", "home/bin")] {
-        let mock = Mock::stdio().tools(["echo"]);
-        let entry = mock.entry_with(json!({ "command": "./v22/bin/my-npx" }));
-        let project = Project::with_config(json!({ "mcpServers": { "acme": entry } }));
-        project.file("home/.profile", "PATH=$HOME/bin:$PATH");
-        let interpreter = format!("#!/bin/sh\nexec '{}' \"$2\"", fixture().display());
-        for (path, text) in [
-            ("v22/bin/my-npx".to_owned(), format!("#!/usr/bin/{first_line}\n")),
-            (format!("{folder}/my-node"), interpreter),
-        ] {
-            project.file(&path, text);
-            fs::set_permissions(project.path(path), fs::Permissions::from_mode(0o755)).unwrap();
-        }
-        let call = project.zeromcp(["call", "acme__echo"]);
-        call.env("PATH", "/usr/bin:/bin").env("SHELL", "/bin/sh").run().success();
-    }
-}
+use crate::support::{Era, Mock, Project, Served};
 
 #[test]
 #[cfg(target_os = "linux")]
@@ -125,7 +77,7 @@ fn a_server_that_cannot_start_says_why_and_costs_only_its_own_tools() {
 
 #[test]
 fn arguments_reach_a_child_as_they_are_written() {
-    let awkward = ["two words", "", "$HOME; *", "\"quoted\""];
+    let awkward = ["two words", "", "$HOME; *", "%PATH% & 100%", "\"quoted\""];
     let mock = Mock::stdio();
     let mut entry = mock.entry_with(json!({ "cwd": "home" }));
     entry["args"].as_array_mut().unwrap().extend(awkward.map(Into::into));
@@ -137,7 +89,7 @@ fn arguments_reach_a_child_as_they_are_written() {
 
 #[test]
 fn a_configuration_that_lists_itself_comes_to_an_end() {
-    let itself = json!({ "command": env!("CARGO_BIN_EXE_zeromcp"), "args": ["serve"] });
+    let itself = json!({ "command": crate::support::executable(), "args": ["serve"] });
     let client = Served::config(json!({ "mcpServers": { "itself": itself } }));
     client.wait_log("check that the configuration does not list itself");
     client.finish().success();

@@ -35,10 +35,15 @@ pub(crate) use self::message::{Era, Message, meta};
 pub(crate) use self::mock::{Call, Mock, Port, Wire, attach, fixture, tool};
 pub(crate) use self::network::Proxy;
 pub(crate) use self::pairing::{Front, Pairing, SERVERS, Served};
-pub(crate) use self::process::{Output, Process, Zeromcp};
+pub(crate) use self::process::{Output, Process, Zeromcp, executable};
 pub(crate) use self::project::Project;
 pub(crate) use self::web::{Reply, Visitor};
 
 /// Runs the mocks, and whatever else in a test is asynchronous: `RUNTIME.block_on(…)`.
 pub(crate) static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
+
+#[cfg(windows)]
+pub(crate) fn is_wine() -> bool {
+    std::env::var_os("WINEPREFIX").is_some()
+}

@@ -2,15 +2,22 @@
 
 use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::{fmt, thread};
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{Client, Era, Journal, Message, eventually};
+
+/// The path of zeromcp. Under Wine, the one that Cargo gives lacks its drive.
+pub(crate) fn executable() -> &'static str {
+    static PATH: LazyLock<PathBuf> =
+        LazyLock::new(|| std::path::absolute(env!("CARGO_BIN_EXE_zeromcp")).unwrap());
+    PATH.to_str().unwrap()
+}
 
 /// A command that has not started yet.
 pub(crate) struct Zeromcp {
@@ -143,7 +150,7 @@ impl Drop for Process {
     }
 }
 
-/// How a command ended. It displays as a snapshot, with `[ROOT]` and `[PORT]` for what varies.
+/// How a command ended. It displays as a snapshot, with marks such as `[ROOT]` for what varies.
 pub(crate) struct Output {
     /// `None` after a signal.
     pub(crate) code: Option<i32>,
@@ -179,7 +186,8 @@ impl fmt::Display for Output {
             if text.is_empty() {
                 continue;
             }
-            let text = text.replace(&self.root, "[ROOT]");
+            let text = with_forward_slashes(&text.replace(&self.root, "[ROOT]"));
+            let text = text.replace(&std::io::Error::from_raw_os_error(2).to_string(), "[NO SUCH FILE]");
             let mut parts = text.split(HOST);
             write!(f, "--- {name}\n{}", parts.next().unwrap_or_default())?;
             for part in parts {
@@ -188,4 +196,11 @@ impl fmt::Display for Output {
         }
         Ok(())
     }
+}
+
+/// Writes the paths in `text` as Unix does.
+fn with_forward_slashes(text: &str) -> String {
+    let is_path = |word: &str| cfg!(windows) && (word.contains("[ROOT]") || word.contains(r"~\"));
+    let words = text.split_inclusive([' ', '\n']);
+    words.map(|word| if is_path(word) { word.replace('\\', "/") } else { word.into() }).collect()
 }

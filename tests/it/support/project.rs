@@ -8,7 +8,7 @@ use std::{env, fs};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Client, Era, Mock, Output, PATIENCE, Zeromcp};
+use super::{Client, Era, Mock, Output, PATIENCE, Zeromcp, executable};
 
 /// zeromcp starts in the project's root. `HOME` is `home/` there, and `ZEROMCP_HOME` is `state/`.
 pub(crate) struct Project {
@@ -63,8 +63,13 @@ impl Project {
         &self.root
     }
 
+    /// The root as it is written inside a string of JSON or TOML.
+    pub(crate) fn root_in_json(&self) -> String {
+        self.root.to_str().unwrap().replace('\\', r"\\")
+    }
+
     pub(crate) fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.root.join(path)
+        self.root.join(path).components().collect()
     }
 
     /// A command to adjust before it runs: `project.zeromcp(["list"]).env("A", "b").run()`.
@@ -78,14 +83,34 @@ impl Project {
         launcher: &[&str],
         args: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Zeromcp {
-        let words = [launcher, &[env!("CARGO_BIN_EXE_zeromcp")]].concat();
+        let words = [launcher, &[executable()]].concat();
         let mut command = Command::new(words[0]);
-        command.args(&words[1..]);
-        command.args(args).current_dir(&self.root).env_clear();
-        for name in ["PATH", "PATHEXT", "SYSTEMROOT", "LLVM_PROFILE_FILE"] {
+        command.args(&words[1..]).args(args);
+        self.confine(command)
+    }
+
+    /// The same, for a copy of the executable.
+    pub(crate) fn zeromcp_at(
+        &self,
+        program: &Path,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Zeromcp {
+        let mut command = Command::new(program);
+        command.args(args);
+        self.confine(command)
+    }
+
+    fn confine(&self, mut command: Command) -> Zeromcp {
+        command.current_dir(&self.root).env_clear();
+        for name in ["PATH", "PATHEXT", "SYSTEMROOT", "TEMP", "LLVM_PROFILE_FILE"] {
             command.envs(env::var_os(name).map(|value| (name, value)));
         }
         command.env("HOME", self.path("home")).env("USERPROFILE", self.path("home"));
+        if cfg!(windows) {
+            // These are where Linux has such files, so that the tests need not differ.
+            command.env("APPDATA", self.path("home/.config"));
+            command.env("LOCALAPPDATA", self.path("home/.cache"));
+        }
         command.env("ZEROMCP_HOME", self.path("state"));
         Zeromcp::new(command, &self.root)
     }

@@ -19,7 +19,7 @@ fn project() -> (Project, [Mock; 3]) {
     let jira = Mock::http().tools(["search_tickets", "create_ticket"]);
     let servers = [github, jira, Mock::http().tools(["get_balance"])];
 
-    let examples = Path::new(ROOT).join("examples");
+    let examples = std::path::absolute(ROOT).unwrap().join("examples");
     let config = fs::read(examples.join(Project::CONFIG)).unwrap();
     let mut config: Value = serde_json::from_slice(&config).unwrap();
     for folder in ["tools", "prompts", "resources"] {

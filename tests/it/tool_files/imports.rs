@@ -86,12 +86,14 @@ fn an_npm_import_names_the_ways_out() {
 fn imports_stay_inside_the_tool_folders() {
     let project = super::workbench(json!({ "tools": ["tools", "more"] }), &json!({ "fs": "read" }));
     project.file("private.json", "1").file("more/shared.json", "2");
-    let mut outside = vec![json!("../private.json"), json!(project.path("private.json"))];
     #[cfg(unix)]
-    {
-        std::os::unix::fs::symlink("../private.json", project.path("tools/link.json")).unwrap();
-        outside.push(json!("./link.json"));
-    }
+    std::os::unix::fs::symlink("../private.json", project.path("tools/link.json")).unwrap();
+    let outside = [
+        json!("../private.json"),
+        json!(project.path("private.json")),
+        #[cfg(unix)]
+        json!("./link.json"),
+    ];
     let load = "export default { execute: async ({ path }) => (await import(path)).default };";
     let client = project.file("tools/load.js", load).serve();
     assert_eq!(client.call("load", json!({ "path": "../more/shared.json" })).text(), "2");

@@ -78,7 +78,7 @@ fn code_is_read_but_not_changed_even_through_the_folders_above_it() {
         "rename('mine', 'own/cache')",
         "rm('deep', { recursive: true })",
         // The flag creates nothing and changes nothing, should the refusal be missing.
-        &format!("writeFile({}, '', {{ flag: 'wx' }})", json!(env!("CARGO_BIN_EXE_zeromcp"))),
+        &format!("writeFile({}, '', {{ flag: 'wx' }})", json!(crate::support::executable())),
     ] {
         assert_refused(&client, operation);
     }

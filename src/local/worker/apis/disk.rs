@@ -1,18 +1,16 @@
 //! File operations with Node's meanings, on paths that are already permitted.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
-#[cfg(unix)]
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
 
 use crate::local::worker::convert::Data;
+use crate::os::files;
 
 /// `None` for a flag that does not write. `mode` is for a new file.
-#[cfg_attr(not(unix), expect(unused_variables, reason = "only Unix has modes"))]
 pub(super) fn opener(flag: &str, mode: u32) -> Option<OpenOptions> {
     let mut options = OpenOptions::new();
     match flag {
@@ -22,17 +20,8 @@ pub(super) fn opener(flag: &str, mode: u32) -> Option<OpenOptions> {
         "r+" => options.write(true),
         _ => return None,
     };
-    #[cfg(unix)]
-    options.mode(mode);
+    files::with_mode(&mut options, mode);
     Some(options)
-}
-
-#[cfg_attr(not(unix), expect(unused_variables, unused_mut, reason = "only Unix has modes"))]
-pub(super) fn folder_maker(mode: u32) -> DirBuilder {
-    let mut maker = DirBuilder::new();
-    #[cfg(unix)]
-    maker.mode(mode);
-    maker
 }
 
 /// Unlike `fs::copy`, this truncates `to` last, because it may be `from` under another name.
@@ -64,12 +53,8 @@ pub(super) fn stats(metadata: &Metadata) -> Data<serde_json::Value> {
         let since = time.ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         since.unwrap_or_default().as_secs_f64() * 1000.0
     };
-    #[cfg(unix)]
-    let mode = metadata.mode();
-    #[cfg(not(unix))]
-    let mode = 0o666;
     Data(json!({
-        "mode": mode,
+        "mode": files::mode(metadata),
         "kind": kind(metadata.file_type()),
         "size": metadata.len(),
         "mtimeMs": milliseconds(metadata.modified()),

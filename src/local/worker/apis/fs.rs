@@ -14,6 +14,7 @@ use crate::local::paths;
 use crate::local::permissions::Action;
 use crate::local::worker::convert::{Binary, Data};
 use crate::local::worker::sandbox::Sandbox;
+use crate::os::files;
 
 /// The `FileOperation` of `js/native.d.ts`.
 #[derive(Deserialize)]
@@ -79,7 +80,7 @@ impl<'js> Files<'_, 'js> {
             Operation::Scandir => self.give(disk::entries(&path(Access::Read)?).map(Data)),
             Operation::Realpath => self.give(dunce::canonicalize(path(Access::Inspect)?).map(Data)),
             Operation::Mkdir { recursive, mode } => self
-                .give(disk::folder_maker(mode).recursive(recursive).create(path(Access::Write)?)),
+                .give(files::folder_maker(mode).recursive(recursive).create(path(Access::Write)?)),
             Operation::Rmdir { recursive } => {
                 let remove = if recursive { fs::remove_dir_all } else { fs::remove_dir };
                 self.give(remove(path(Access::Replace)?))

@@ -4,7 +4,8 @@
 const native = import.meta.native;
 
 const isWindows = native.platform === "win32";
-const ROOT = isWindows ? /^([a-z]:)?\//i : /^\//;
+// On Windows a root is a drive, a share such as //host/share, or a slash for the current drive.
+const ROOT = isWindows ? /^(\/\/(\?\/UNC\/)?[^/]+\/[^/]+(\/|$)|([a-z]:)?\/)/i : /^\//;
 
 export const sep = "/";
 export const delimiter = isWindows ? ";" : ":";
@@ -31,31 +32,39 @@ export function normalize(path) {
     if (name === ".." && kept.length > 0 && kept.at(-1) !== "..") kept.pop();
     else if (name !== ".." || !root) kept.push(name);
   }
-  const whole = root + kept.join("/") || ".";
-  return rest.endsWith("/") && whole !== root ? `${whole}/` : whole;
+  const top = root.replace(/[^/]$/, "$&/");
+  const whole = top + kept.join("/") || ".";
+  return rest.endsWith("/") && whole !== top ? `${whole}/` : whole;
 }
 
 /** @param {string[]} paths */
 export function join(...paths) {
-  return normalize(
-    paths
-      .map((path) => split(path).join(""))
-      .filter(Boolean)
-      .join("/"),
-  );
+  const parts = paths.map((path) => split(path).join("")).filter(Boolean);
+  // Two slashes must not meet, or at the start they would name a share.
+  const add = (/** @type {string} */ whole, /** @type {string} */ part) =>
+    whole ? `${whole.replace(/\/$/, "")}/${part.replace(/^\/+/, "")}` : part;
+  return normalize(parts.reduce(add, ""));
 }
 
 /** @param {string[]} paths */
 export function resolve(...paths) {
-  const all = [native.folder, ...paths];
-  return join(...all.slice(all.findLastIndex(isAbsolute)), ".");
+  let whole = native.folder;
+  for (const path of paths) {
+    const [root, rest] = split(path);
+    const start = root === "/" ? split(whole)[0] : root;
+    whole = join(start || whole, rest, ".");
+  }
+  return normalize(whole);
 }
 
 /** @type {(from: string, to: string) => string} */
 export function relative(from, to) {
-  const [start, end] = [from, to].map((path) => resolve(path).split("/").filter(Boolean));
+  const fold = (/** @type {string} */ name) => (isWindows ? name.toLowerCase() : name);
+  const [[startRoot, startRest], [endRoot, endRest]] = [from, to].map((it) => split(resolve(it)));
+  if (fold(startRoot) !== fold(endRoot)) return endRoot + endRest;
+  const [start, end] = [startRest, endRest].map((rest) => rest.split("/").filter(Boolean));
   let shared = 0;
-  while (shared < start.length && start[shared] === end[shared]) shared++;
+  while (shared < start.length && fold(start[shared]) === fold(end[shared] ?? "")) shared++;
   return [...start.slice(shared).fill(".."), ...end.slice(shared)].join("/");
 }
 

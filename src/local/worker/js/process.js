@@ -2,6 +2,7 @@
 
 import { Buffer } from "./buffer.js";
 import { console } from "./console.js";
+import { resolve } from "./path.js";
 
 /** @type {Native.Process} */
 const native = import.meta.native;
@@ -23,7 +24,7 @@ export const env = {};
 export const platform = native.platform;
 export const stdout = stream(console.log);
 export const stderr = stream(console.error);
-export const cwd = () => native.folder;
+export const cwd = () => resolve();
 export const uptime = () => performance.now() / 1000;
 
 /** The engine cannot report its heap while it runs, so each figure is the worker's resident size. */

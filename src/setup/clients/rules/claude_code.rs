@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::reader::{Reader, members, texts};
 use super::rule::{Effect, Origin, Slot, Subject};
 use super::wildcard;
-use crate::setup::clients::table::{Folders, real};
+use crate::os::{Folders, System};
+use crate::setup::clients::table::real;
 
 pub(super) fn read(reader: &mut Reader<'_>) {
     let folder = |folders: &Folders<'_>| folders.named_by("CLAUDE_CONFIG_DIR", ".claude");
@@ -14,7 +15,8 @@ pub(super) fn read(reader: &mut Reader<'_>) {
     for (origin, root) in reader.parse(own) {
         read_settings(reader, &origin, &root);
     }
-    let system = Folders::system("claude-code", "ClaudeCode", r"C:\Program Files\ClaudeCode");
+    let system =
+        System::CURRENT.managed_folder("claude-code", "ClaudeCode", r"C:\Program Files\ClaudeCode");
     let managed = reader.places(|_| system.join("managed-settings.json"), &[]);
     let own_rules = reader.rules.len();
     for (origin, root) in reader.parse(managed) {

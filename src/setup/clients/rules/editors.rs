@@ -2,7 +2,7 @@
 
 use super::reader::{Reader, members, texts};
 use super::rule::{Effect, Slot, Subject};
-use crate::setup::clients::table::Folders;
+use crate::os::Folders;
 
 /// Cursor writes a denial as `Mcp(server:tool)`.
 pub(super) fn read_cursor(reader: &mut Reader<'_>) {

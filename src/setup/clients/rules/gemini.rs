@@ -5,15 +5,17 @@ use serde_json::Value;
 use super::reader::{Reader, files_in, members, texts};
 use super::rule::{Effect, Origin, Rule, Slot, Subject};
 use super::wildcard;
-use crate::setup::clients::table::{Folders, real};
+use crate::os::System;
+use crate::setup::clients::table::{gemini_folder, real};
 
 /// The keys of a policy's rule that make it hold only for some calls.
 const CONDITIONS: [&str; 5] =
     ["argsPattern", "modes", "interactive", "subagent", "toolAnnotations"];
 
 pub(super) fn read(reader: &mut Reader<'_>) {
-    let system = Folders::system("gemini-cli", "GeminiCli", r"C:\ProgramData\gemini-cli");
-    let own = reader.places(|it| it.gemini().join("policies"), &[".gemini/policies"]);
+    let system =
+        System::CURRENT.managed_folder("gemini-cli", "GeminiCli", r"C:\ProgramData\gemini-cli");
+    let own = reader.places(|it| gemini_folder(it).join("policies"), &[".gemini/policies"]);
     read_policies(reader, own);
     let managed = reader.places(|_| system.join("policies"), &[]);
     read_policies(reader, managed);
@@ -28,21 +30,21 @@ pub(super) fn read(reader: &mut Reader<'_>) {
     }
     reader.rules[own_rules..].iter_mut().for_each(|rule| rule.slot = None);
 
-    let switches = reader.places(|it| it.gemini().join("mcp-server-enablement.json"), &[]);
+    let switches = reader.places(|it| gemini_folder(it).join("mcp-server-enablement.json"), &[]);
     for (origin, root) in reader.parse(switches) {
         let off = members(&root).filter(|(_, state)| state["enabled"] == false);
         reader
             .rules
             .extend(off.map(|(name, _)| origin.rule(Subject::Server(name.clone()), Effect::Deny)));
     }
-    let trust = reader.places(|it| it.gemini().join("trustedFolders.json"), &[]);
+    let trust = reader.places(|it| gemini_folder(it).join("trustedFolders.json"), &[]);
     for (origin, root) in reader.parse(trust) {
         for (project, _) in members(&root).filter(|(_, level)| *level == "DO_NOT_TRUST") {
             let origin = Origin { project: Some(real(project.as_ref())), ..origin.clone() };
             reader.rules.push(origin.rule(Subject::OfProject(None), Effect::Deny));
         }
     }
-    let agents = reader.places(|it| it.gemini().join("agents"), &[".gemini/agents"]);
+    let agents = reader.places(|it| gemini_folder(it).join("agents"), &[".gemini/agents"]);
     reader.agents(agents, |word| Subject::Tools(word.into()));
 }
 

@@ -21,8 +21,9 @@ pub(super) use self::rule::{Effect, Rule, Slot, Subject};
 pub(super) use self::verdict::{Clause, Judge, Verdict};
 use super::entry::Found;
 use super::settings::Settings;
-use super::table::{Folders, RuleFormat};
+use super::table::RuleFormat;
 use crate::os::Environment;
+use crate::os::Folders;
 
 /// `surroundings` are the user's folders and the projects, in which more files of rules may lie.
 pub(super) fn read(

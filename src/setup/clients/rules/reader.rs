@@ -7,9 +7,10 @@ use serde_json::Value;
 use super::rule::{Effect, Origin, Rule, Subject};
 use crate::config::dialect;
 use crate::os::Environment;
+use crate::os::Folders;
 use crate::setup::clients::entry::Found;
 use crate::setup::clients::settings::{self, Settings};
-use crate::setup::clients::table::{ConfigLevel, Folders, real};
+use crate::setup::clients::table::{ConfigLevel, real};
 use crate::setup::edit::TextFile;
 
 pub(super) struct Reader<'a> {

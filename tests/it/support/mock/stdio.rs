@@ -14,12 +14,12 @@ use tokio::sync::mpsc;
 
 use super::Server;
 use super::call::{Call, Origin};
-use crate::support::{Message, RUNTIME};
+use crate::support::{Message, RUNTIME, executable};
 
 /// The executable of `examples/fixture`. `cargo test --test it` builds no examples, so this may.
 pub(crate) fn fixture() -> &'static Path {
     static PATH: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = Path::new(env!("CARGO_BIN_EXE_zeromcp")).with_file_name("examples");
+        let folder = Path::new(executable()).with_file_name("examples");
         let path = folder.join("fixture").with_extension(env::consts::EXE_EXTENSION);
         let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/fixture/main.rs");
         let modified = |path| fs::metadata(path).and_then(|file| file.modified()).ok();
@@ -44,6 +44,7 @@ pub(crate) struct Child {
     /// Those after the mock's address.
     pub(crate) args: Vec<String>,
     pub(crate) env: Arc<BTreeMap<String, String>>,
+    pub(crate) has_window: bool,
     orders: mpsc::UnboundedSender<Vec<u8>>,
 }
 
@@ -121,14 +122,21 @@ async fn meet(
     input: impl AsyncBufRead + Unpin,
     orders: mpsc::UnboundedSender<Vec<u8>>,
 ) -> io::Result<Child> {
-    let mut child =
-        Child { pid: 0, cwd: PathBuf::new(), args: Vec::new(), env: Arc::default(), orders };
+    let mut child = Child {
+        pid: 0,
+        cwd: PathBuf::new(),
+        args: Vec::new(),
+        env: Arc::default(),
+        has_window: false,
+        orders,
+    };
     let mut fields = input.split(0);
     loop {
         let field = fields.next_segment().await?.ok_or(io::ErrorKind::UnexpectedEof)?;
         match String::from_utf8_lossy(&field).split_once('=') {
             Some(("pid", pid)) => child.pid = pid.parse().unwrap(),
             Some(("cwd", cwd)) => child.cwd = cwd.into(),
+            Some(("window", has_one)) => child.has_window = has_one == "true",
             Some(("arg", arg)) => child.args.push(arg.into()),
             Some((_, variable)) => {
                 let (name, value) = variable.split_once('=').unwrap_or_default();

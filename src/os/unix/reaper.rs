@@ -26,7 +26,7 @@ sleep 1; kill -s KILL -- $groups
 "#;
 
 #[derive(Clone, Default)]
-pub(super) struct Reaper(Arc<Mutex<State>>);
+pub(in crate::os) struct Reaper(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
@@ -35,7 +35,7 @@ struct State {
 }
 
 impl Reaper {
-    pub(super) fn watch(&self, leader: Option<u32>) -> Watched {
+    pub(in crate::os) fn watch(&self, leader: Option<u32>) -> Watched {
         let group = leader.and_then(|id| Pid::from_raw(id.try_into().ok()?));
         let group = group.expect("a child that was just spawned has an id");
         let mut state = self.0.lock();
@@ -82,18 +82,18 @@ fn start_shell() -> io::Result<Child> {
 }
 
 /// A process group that is on the reaper's list for as long as this lives.
-pub(super) struct Watched {
+pub(in crate::os) struct Watched {
     group: Pid,
     reaper: Reaper,
 }
 
 impl Watched {
     /// Returns whether anyone was left to get the signal.
-    pub(super) fn terminate(&self) -> bool {
+    pub(in crate::os) fn terminate(&self) -> bool {
         kill_process_group(self.group, Signal::TERM).is_ok()
     }
 
-    pub(super) fn has_members(&self) -> bool {
+    pub(in crate::os) fn has_members(&self) -> bool {
         test_kill_process_group(self.group).is_ok()
     }
 }
