@@ -8,15 +8,15 @@ TARGET=${CARGO_TARGET_DIR:-$ROOT/target}
 ZEROMCP=${ZEROMCP:-$TARGET/debug/zeromcp}
 export ROOT TARGET ZEROMCP
 
-# use_conda NAME VERSION: a program from conda-forge.
+# use_conda NAME VERSION [COMPANION…]: a program from conda-forge.
 use_conda() {
   local prefix=$INTEROP/.cache/$1-$2
-  if [[ ! -d $prefix/bin ]]; then
+  if [[ ! -d $prefix/conda-meta ]]; then
     if ! command -v micromamba >/dev/null; then
       echo "$1 $2 is needed: install it, or install micromamba and this script will fetch it" >&2
       return 1
     fi
-    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$1=$2" >/dev/null
+    micromamba create --quiet --yes --prefix "$prefix" --channel conda-forge "$1=$2" "${@:3}" >/dev/null
   fi
   PATH=$prefix/bin:$PATH
 }
@@ -48,6 +48,23 @@ use_python() {
   fi
   once_for "$file" "$prefix/bin/pip" install --quiet --disable-pip-version-check -r "$file"
   PATH=$prefix/bin:$PATH
+}
+
+# use_apt PACKAGE…: programs from Debian.
+use_apt() {
+  dpkg --status "$@" >/dev/null 2>&1 && return
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --yes --no-install-recommends "$@" >/dev/null
+}
+
+# A Rust that can compile for macOS and Windows, without rustup. conda-forge has no standard library
+# for Windows with MinGW, so that is built from source, which takes an unstable option.
+use_cross_rust() {
+  use_conda rust 1.96.0 rust-src=1.96.0 rust-std-aarch64-apple-darwin=1.96.0
+  export RUSTC_BOOTSTRAP=1 CARGO_TARGET_DIR=$TARGET/cross
 }
 
 mkdir -p "$INTEROP/.cache"
