@@ -3,7 +3,7 @@
 use crate::budget::Budget;
 use crate::net::HttpClient;
 use crate::os::{Environment, Launcher};
-use crate::secrets::Concealer;
+use crate::secrets::{Commands, Concealer};
 
 /// A clone is cheap, and shares everything with its original.
 #[derive(Clone)]
@@ -11,6 +11,7 @@ pub(crate) struct Services {
     pub(crate) environment: Environment,
     pub(crate) launcher: Launcher,
     pub(crate) concealer: Concealer,
+    pub(crate) secrets: Commands,
     pub(crate) http: HttpClient,
     /// The gateway sets its limit, once it has a configuration.
     pub(crate) budget: Budget,
@@ -18,9 +19,11 @@ pub(crate) struct Services {
 
 impl Services {
     pub(crate) fn new(environment: Environment) -> Self {
+        let (launcher, concealer) = (Launcher::new(environment.clone()), Concealer::default());
         Self {
-            launcher: Launcher::new(environment.clone()),
-            concealer: Concealer::default(),
+            secrets: Commands::new(launcher.clone(), concealer.clone()),
+            launcher,
+            concealer,
             http: HttpClient::new(&environment),
             budget: Budget::unlimited(),
             environment,

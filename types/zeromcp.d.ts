@@ -1,11 +1,11 @@
-// The shapes of zeromcp's tool, prompt and resource files, for editors. Nothing reads it at run time.
+// The shapes of zeromcp's tool, hook, prompt and resource files, for editors. Nothing reads it at run time.
 
 /** JSON data of any shape. An integer of 2^53 or more in it is a `bigint`. */
 // biome-ignore lint/suspicious/noExplicitAny: `unknown` would need a cast at every use
 export type Data = Record<string, any>;
 
 /** The default export of a tool file. An override inherits each field that it leaves out. */
-export interface Tool<Args = Data> extends Definition {
+export interface Tool<Args = Data, Ctx = Context<Args>> extends Definition {
   /** The arguments, in shorthand. Give this or `inputSchema`. */
   input?: Input;
   inputSchema?: Data;
@@ -13,7 +13,19 @@ export interface Tool<Args = Data> extends Definition {
   outputSchema?: Data;
   annotations?: Annotations;
   /** Returns a string, a whole {@link Result}, or any other value to be sent as JSON. */
-  execute?(args: Args, ctx: Context<Args>): unknown;
+  execute?(args: Args, ctx: Ctx): unknown;
+}
+
+/** The default export of a tool file in a folder with `"runtime": "node"`. */
+export type NodeTool<Args = Data> = Tool<Args, NodeContext<Args>>;
+
+/** The default export of a file in a hooks folder. */
+export interface Hook {
+  /** Globs over listed names, where `!` takes names out again. All tools when absent. */
+  match?: string | string[];
+  permissions?: Permissions;
+  /** Returns what `ctx.next` gave, or a result of its own. If it throws, the call fails. */
+  execute(args: Data, ctx: Context): unknown;
 }
 
 /** The default export of a prompt file. */
@@ -44,7 +56,7 @@ export interface Definition {
 
 export type Type = "string" | "number" | "integer" | "boolean" | "object" | "array";
 
-/** Each argument's type, or a JSON Schema with `optional` beside its `type`. */
+/** Each argument's type, or a JSON Schema with `optional` or `default` beside its `type`. */
 export type Input = Record<
   string,
   Type | { type: Type; optional?: boolean; description?: string; [keyword: string]: unknown }
@@ -74,15 +86,37 @@ export interface Permissions {
   execute_timeout?: number;
 }
 
-export interface Context<Args = Data> {
-  /** Calls the remote tool that this file replaces, by default with the same arguments. */
-  next(args?: Partial<Args> & Data): Promise<Result>;
-  /** Calls another tool by its listed name. Throws if it is unknown or hidden. */
-  call(name: string, args?: Data): Promise<Result>;
+export interface Context<Args = Data> extends NodeContext<Args> {
   /** `fetch`, aborted along with the call. */
   fetch: typeof fetch;
   /** Runs a command, with no shell. A failing command does not throw: look at `code`. */
-  exec(command: string, args?: string[], options?: { cwd?: string; input?: string }): Promise<Exit>;
+  exec(
+    command: string,
+    args?: string[],
+    options?: { cwd?: string; input?: string; env?: Record<string, string> },
+  ): Promise<Exit>;
+}
+
+export interface NodeContext<Args = Data> {
+  /** The tool that was called. `server` is "local" unless it is or replaces a remote tool. */
+  tool: { name: string; server: string; annotations: Annotations };
+  /** Who is calling. `claims` are those of their JWT, and are empty for any other caller. */
+  caller: { name: string; profile: string | null; claims: Data };
+  /** Calls the tool that this file replaces or hooks, by default with the same arguments. */
+  next(args?: Partial<Args> & Data): Promise<Result>;
+  /** Calls another tool by its listed name. Throws if it is unknown or hidden. */
+  call(name: string, args?: Data): Promise<Result>;
+  /** As `call`, but throws if the tool failed. Gives `structuredContent`, or the parsed text. */
+  data(name: string, args?: Data): Promise<Data[string]>;
+  /** Reads a resource. */
+  read(uri: string): Promise<{ contents: { uri: string; text?: string; blob?: string }[] }>;
+  /** Asks the user. It is false if they cannot be asked. */
+  confirm(message: string): Promise<boolean>;
+  /** Puts a form with flat fields to the user. Throws if they cannot be asked. */
+  elicit(
+    message: string,
+    fields: Input,
+  ): Promise<{ action: "accept" | "decline" | "cancel"; content?: Data }>;
   /** Tells the client how far the call has come, if it asked for progress. */
   progress(done: number, total?: number, message?: string): void;
   /** Aborted when the call is cancelled or times out. */

@@ -4,7 +4,6 @@ export default {
   uriTemplate: "issues://{owner}/{name}",
   mimeType: "application/json",
   async read({ owner, name }, ctx) {
-    const open = await ctx.call("github__list_issues", { repo: `${owner}/${name}`, state: "open" });
-    return open.structuredContent;
+    return ctx.data("github__list_issues", { repo: `${owner}/${name}`, state: "open" });
   },
 };

@@ -3,7 +3,9 @@
 use std::fmt::{Display, Write};
 use std::process::ExitCode;
 
+use super::Globals;
 use super::output::{self, BAD, NOTE};
+use crate::protocol::results;
 use crate::secrets::Concealer;
 
 #[derive(Debug)]
@@ -31,6 +33,15 @@ impl Failure {
 
     pub(super) fn hint(self, hint: impl Display) -> Self {
         Self { hint: Some(hint.to_string()), ..self }
+    }
+
+    /// With `--json`, a failure that has no other output prints the result of a tool that failed.
+    pub(super) fn also_as_json(self, is_asked_for: bool, globals: &Globals) -> Self {
+        if let Some(error) = self.error.as_ref().filter(|_| is_asked_for) {
+            let result = results::error(&globals.services.concealer.redact(&format!("{error:#}")));
+            let _ = output::verbatim(result.to_json());
+        }
+        self
     }
 
     /// For a process that has read no configuration, and so knows no secret.

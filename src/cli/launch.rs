@@ -26,6 +26,13 @@ pub(super) async fn start(
     Ok((gateway.map_err(|error| Failure::usage(format_args!("{error:#}")))?, stop))
 }
 
+/// Leaves the servers asleep of which `profile` shows nothing.
+pub(super) fn narrow_to_profile(config: &mut Config, profile: Option<&str>) -> Result<(), Failure> {
+    check_profile(config, profile)?;
+    config.start_only_for(profile);
+    Ok(())
+}
+
 pub(super) fn check_profile(config: &Config, profile: Option<&str>) -> Result<(), Failure> {
     let Some(name) = profile.filter(|name| !config.profiles.contains_key(*name)) else {
         return Ok(());

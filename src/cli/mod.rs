@@ -18,6 +18,8 @@ mod login;
 mod logout;
 mod new;
 mod output;
+mod prompt;
+mod read;
 mod remove;
 mod search;
 mod serve;
@@ -61,6 +63,8 @@ enum Command {
     Serve(serve::Args),
     List(list::Args),
     Call(call::Args),
+    Read(read::Args),
+    Prompt(prompt::Args),
     Search(search::Args),
     New(new::Args),
     Add(add::Args),
@@ -82,8 +86,10 @@ enum Command {
 #[must_use]
 pub fn run() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
-    let Cli { command, options } = Cli::try_parse_from(&words)
-        .unwrap_or_else(|error| call::suggest_pair(error, &words).exit());
+    let Cli { command, options } = Cli::try_parse_from(&words).unwrap_or_else(|error| {
+        call::help_on_tool(&error, &words)
+            .unwrap_or_else(|| call::suggest_pair(error, &words).exit())
+    });
     if let Some(outcome) = crate::os::run_as_init() {
         return outcome.unwrap_or_else(|error| Failure::from(error).report());
     }
@@ -110,6 +116,8 @@ async fn dispatch(command: Command, globals: &Globals) -> Result<(), Failure> {
         Command::Serve(args) => serve::run(args, globals).await,
         Command::List(args) => list::run(args, globals).await,
         Command::Call(args) => call::run(args, globals).await,
+        Command::Read(args) => read::run(args, globals).await,
+        Command::Prompt(args) => prompt::run(args, globals).await,
         Command::Search(args) => search::run(args, globals).await,
         Command::New(args) => new::run(args, globals).await,
         Command::Add(args) => add::run(&args, globals),

@@ -22,6 +22,11 @@ pub(super) fn verbatim(data: impl Display) -> io::Result<()> {
     ignore_closed_pipe(writeln!(io::stdout().lock(), "{data}"))
 }
 
+pub(super) fn bytes(data: &[u8]) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    ignore_closed_pipe(stdout.write_all(data).and_then(|()| stdout.flush()))
+}
+
 /// Writes styled text to stderr. If that fails, there is nowhere left to say so.
 pub(super) fn to_stderr(text: impl Display) {
     let _ = write!(anstream::stderr().lock(), "{text}");

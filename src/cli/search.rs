@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use super::list::rows::Columns;
 use super::list::with_source;
 use super::survey::Survey;
-use super::{Failure, Globals, launch, output};
+use super::{Failure, Globals, output};
 use crate::protocol::{Json, Object};
 use crate::registry::MetaTool;
 
@@ -36,9 +36,8 @@ Examples:
   zeromcp search refund -n 1 --json       One match, with its schema";
 
 pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
-    let config = globals.load_config()?;
-    launch::check_profile(&config, args.profile.as_deref())?;
-    let survey = Survey::take(config, globals).await?;
+    let survey = Survey::take_for(args.profile.as_deref(), None, globals).await;
+    let survey = survey.map_err(|it| it.also_as_json(args.json, globals))?;
     let view = survey.snapshot.view(args.profile.as_deref())?;
     let tools = view.search(&args.query.join(" "), args.limit.get());
     if args.json {
@@ -52,7 +51,7 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         );
     } else {
         let columns = Columns::fitting(tools.iter().copied(), globals.terminal());
-        tools.iter().try_for_each(|tool| output::line(columns.row(tool)))?;
+        tools.iter().try_for_each(|tool| output::line(columns.row(tool, None)))?;
     }
     survey.log_warnings();
     survey.require_all()

@@ -55,6 +55,7 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     launch::check_profile(&config, args.profile.as_deref())?;
     let folders = args.folders.iter().map(|path| existing_folder(path, &globals.services));
     let folders: Vec<_> = folders.collect::<Result<_, _>>()?;
+    let profile = args.profile.clone();
     let overrides = Box::new(move |config: &mut Config| {
         if !folders.is_empty() {
             config.local.tools.clone_from(&folders);
@@ -62,6 +63,10 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         if let Some(address) = args.http.clone() {
             config.serves_stdio = false;
             config.listeners = address.unwrap_or_default().applied_to(&config.listeners);
+        }
+        // On HTTP, a caller may have another profile.
+        if config.listeners.is_empty() {
+            config.start_only_for(profile.as_deref());
         }
     });
     overrides(&mut config);
@@ -155,5 +160,5 @@ fn existing_folder(path: &Path, services: &Services) -> Result<Folder, Failure> 
             failure.hint("name a folder of tool files; a configuration goes after --config")
         );
     }
-    Ok(Folder { path: services.environment.absolute(path), prefix: None })
+    Ok(Folder::at(services.environment.absolute(path)))
 }

@@ -1,29 +1,58 @@
-//! A list of glob patterns over names.
+//! A list of glob patterns over names. One that starts with `!` takes names out again.
 
 use std::collections::HashSet;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Globs {
     patterns: Vec<String>,
     set: GlobSet,
+    has_exceptions: bool,
 }
 
 impl Globs {
+    /// The characters that do not stand for themselves.
+    pub(crate) const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
+
     pub(crate) fn new(patterns: Vec<String>) -> Result<Self, globset::Error> {
-        // As in a shell, `delete{,_all}` matches `delete` too.
-        // These are names and not paths, so a backslash escapes on Windows too.
-        let glob = |it: &String| {
-            GlobBuilder::new(it).empty_alternates(true).backslash_escape(true).build()
-        };
-        let globs = patterns.iter().map(glob);
+        let globs = patterns.iter().map(|pattern| Self::parse(pattern));
         let set = GlobSet::new(globs.collect::<Result<Vec<_>, _>>()?)?;
-        Ok(Self { patterns, set })
+        let has_exceptions = patterns.iter().any(|pattern| Self::is_exception(pattern));
+        Ok(Self { patterns, set, has_exceptions })
+    }
+
+    pub(super) fn parse(pattern: &str) -> Result<Glob, globset::Error> {
+        // As in a shell, `delete{,_all}` matches `delete` too. These are names and not paths, so a
+        // backslash escapes on Windows too.
+        let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
+        GlobBuilder::new(pattern).empty_alternates(true).backslash_escape(true).build()
+    }
+
+    pub(crate) fn is_exception(pattern: &str) -> bool {
+        pattern.starts_with('!')
     }
 
     pub(crate) fn matches(&self, name: &str) -> bool {
-        self.set.is_match(name)
+        self.matches_any([name])
+    }
+
+    /// For something that has several names. The last pattern that matches any of them decides.
+    pub(crate) fn matches_any<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> bool {
+        if !self.has_exceptions {
+            return names.into_iter().any(|name| self.set.is_match(name));
+        }
+        self.last_match(names).is_some_and(|pattern| !Self::is_exception(pattern))
+    }
+
+    /// Whether a `!` pattern has the last word on any of `names`.
+    pub(crate) fn takes_out<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> bool {
+        self.has_exceptions && self.last_match(names).is_some_and(Self::is_exception)
+    }
+
+    fn last_match<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Option<&str> {
+        let last = names.into_iter().flat_map(|name| self.set.matches(name)).max()?;
+        Some(&self.patterns[last])
     }
 
     /// The patterns that match none of `names`.
@@ -48,10 +77,22 @@ impl PartialEq for Globs {
 mod tests {
     use super::*;
 
+    fn globs(patterns: &[&str]) -> Globs {
+        Globs::new(patterns.iter().map(|it| (*it).to_owned()).collect()).unwrap()
+    }
+
     #[test]
     fn an_empty_alternative_counts() {
-        let globs = Globs::new(vec!["delete{,_all}".into()]).unwrap();
+        let globs = globs(&["delete{,_all}"]);
         let matched = ["delete", "delete_all", "delete_one"].map(|name| globs.matches(name));
         assert_eq!(matched, [true, true, false]);
+    }
+
+    #[test]
+    fn an_exception_takes_out_only_what_came_before_it() {
+        let globs = globs(&["db_*", "!db_list_*", "db_list_users", r"\!odd"]);
+        let names = ["db_drop", "db_list_tables", "db_list_users", "other", "!odd"];
+        assert_eq!(names.map(|name| globs.matches(name)), [true, false, true, false, true]);
+        assert!(!globs.matches_any(["db_list.tables", "db_list_tables"]));
     }
 }

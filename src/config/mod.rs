@@ -37,9 +37,11 @@ pub(crate) use oauth::{ClientAuthMethod, Grant, OAuth, Resource};
 pub(crate) use problem::{Problem, Problems};
 pub(crate) use secret::Secret;
 pub(crate) use server::{
-    ConnectionConfig, Endpoint, Exposure, Http, Isolation, Launch, LayerKind, ServerEntry,
+    ConnectionConfig, Endpoint, Exposure, FixedArguments, Http, Isolation, Launch, LayerKind,
+    ServerEntry,
 };
 pub(crate) use settings::{
     Config, FILE_NAME, Folder, Loaded, LocalSettings, Mode, NamedFiles, Naming, Profile, Project,
+    Runtime,
 };
 pub(crate) use trust::{TrustRecord, TrustedFiles};

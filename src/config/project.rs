@@ -114,6 +114,12 @@ fn lay_over(config: &mut Config, mut project: Config, file: &Path) -> Vec<String
         }
         for own in user_servers.iter().filter(|own| own.governs(&server)).collect::<Vec<_>>() {
             server.disabled |= own.disabled;
+            server.connection.offers_roots &= own.connection.offers_roots;
+            if let Some(fault) = &own.exposure.fault {
+                server.connection.endpoint = Err(fault.clone());
+            }
+            let limit = &mut server.exposure.max_result_bytes;
+            *limit = own.exposure.max_result_bytes.or(*limit);
             server.exposure.outer.push(own.exposure.clone());
         }
         match namesake {
@@ -132,7 +138,10 @@ fn lay_over(config: &mut Config, mut project: Config, file: &Path) -> Vec<String
     };
     // A folder that the user's file names is the user's, and its wrappers must not run twice.
     local.tools.retain(|folder| !own.tools.contains(folder));
+    local.hooks.retain(|folder| !own.hooks.contains(folder));
     local.prompts.retain(|folder| !own.prompts.contains(folder));
+    config.confirm.extend(project.confirm);
+    config.secret_variables.extend(project.secret_variables);
     config.files.add(project.files);
     config.project = Some(Project { file: file.to_owned(), local, user_servers });
     renamed

@@ -6,7 +6,9 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::expand::ExpandError;
 use super::text;
-use crate::secrets::{Concealer, UNNAMED};
+use super::variables::misplaced;
+use crate::secrets::{Command, Concealer, UNNAMED};
+use crate::services::Services;
 
 /// An `env:NAME` or `file:PATH` reference.
 #[derive(Clone, Debug)]
@@ -15,6 +17,8 @@ pub(crate) enum Secret {
     Env { name: String, value: Option<SecretString> },
     /// Read each time it is needed, so that a rotated token is picked up.
     File(PathBuf),
+    /// One of the `secrets`.
+    Command(Command),
 }
 
 impl Secret {
@@ -32,6 +36,7 @@ impl Secret {
                     .map_err(|error| format!("cannot read {}: {error}", path.display()))?;
                 (value, path.display().to_string())
             }
+            Self::Command(command) => return Err(misplaced(&command.name)),
         };
         let value = value.trim();
         if value.is_empty() {
@@ -41,10 +46,18 @@ impl Secret {
         Ok(value.into())
     }
 
+    /// As [`Self::read`], for the places that can wait for a command.
+    pub(crate) async fn fetch(&self, services: &Services) -> Result<SecretString, String> {
+        match self {
+            Self::Command(command) => services.secrets.value(command).await,
+            _ => self.read(&services.concealer),
+        }
+    }
+
     /// The file that holds the secret, if it is in one.
     pub(crate) fn file(&self) -> Option<&Path> {
         match self {
-            Self::Env { .. } => None,
+            Self::Env { .. } | Self::Command(_) => None,
             Self::File(path) => Some(path),
         }
     }
@@ -56,6 +69,7 @@ impl Secret {
                 value.as_ref().map_or(name.as_str(), ExposeSecret::expose_secret).as_bytes()
             }
             Self::File(path) => path.as_os_str().as_encoded_bytes(),
+            Self::Command(command) => command.name.as_bytes(),
         }
     }
 }
@@ -69,6 +83,7 @@ impl PartialEq for Secret {
                         == y.as_ref().map(ExposeSecret::expose_secret)
             }
             (Self::File(a), Self::File(b)) => a == b,
+            (Self::Command(a), Self::Command(b)) => a == b,
             _ => false,
         }
     }

@@ -1,5 +1,6 @@
 //! One server of the configuration, checked and with its variables expanded.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -12,7 +13,8 @@ use url::Url;
 use super::scripts::Scripts;
 use super::{Globs, OAuth, Secret};
 use crate::os::System;
-use crate::protocol::Era;
+use crate::protocol::{Era, Object};
+use crate::secrets::Command;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ServerEntry {
@@ -26,6 +28,22 @@ pub(crate) struct ServerEntry {
 }
 
 impl ServerEntry {
+    /// Whether one of `globs` may match the listed name of one of its tools. It errs towards yes.
+    pub(crate) fn may_list(&self, globs: &Globs) -> bool {
+        // A name that is too long is cut, but not within this many of its first characters.
+        const KEPT: usize = 12;
+        let word = |it: char| if it.is_ascii_alphanumeric() { it } else { '_' };
+        let prefix = &self.exposure.prefix;
+        let mut patterns = globs.patterns().iter().filter(|it| !Globs::is_exception(it));
+        !prefix.starts_with(|it: char| it.is_ascii_alphabetic())
+            || patterns.any(|pattern| {
+                let head = pattern.split(Globs::WILDCARDS).next().unwrap_or_default();
+                let mut pairs = head.chars().zip(prefix.chars().chain(['_'])).take(KEPT);
+                (head != pattern || head.len() > prefix.len().min(KEPT))
+                    && pairs.all(|(a, b)| word(a) == word(b))
+            })
+    }
+
     /// Whether the rules of this entry of the user's hold for `other`, which has its name or
     /// lists tools under its prefix.
     pub(super) fn governs(&self, other: &Self) -> bool {
@@ -69,8 +87,10 @@ pub(crate) struct ConnectionConfig {
     pub(crate) timeout: Duration,
     pub(crate) connect_timeout: Duration,
     pub(crate) lazy: bool,
+    /// The command at hand has no use for it, so it is not even started to learn its lists.
+    pub(crate) is_on_demand: bool,
+    pub(crate) offers_roots: bool,
     pub(crate) idle_timeout: Option<Duration>,
-    /// Whether `isolation` is [`Isolation::Session`].
     pub(crate) isolation: Isolation,
     /// How many callers may have a connection of their own at one time. It is at least 1.
     pub(crate) max_connections: usize,
@@ -88,7 +108,7 @@ pub(crate) enum Isolation {
     None,
 }
 
-/// How a server's lists are shown. A change here restarts nothing.
+/// How a server's tools are shown and called. A change here restarts nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Exposure {
     /// The server's name, unless the file says otherwise. Empty for none.
@@ -96,21 +116,55 @@ pub(crate) struct Exposure {
     pub(crate) include: Option<Globs>,
     pub(crate) exclude: Globs,
     pub(crate) rename: BTreeMap<String, String>,
-    /// More filters that hold for it: its own `restrictions`, and for a project's server those of
+    pub(crate) confirm: Globs,
+    pub(crate) fixed_arguments: Vec<FixedArguments>,
+    /// Why `fixed_arguments` could not be read. No server may run under these rules then.
+    pub(crate) fault: Option<String>,
+    pub(crate) max_result_bytes: Option<usize>,
+    /// More rules that hold for it: its own `restrictions`, and for a project's server those of
     /// the user's entries.
     pub(crate) outer: Vec<Exposure>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FixedArguments {
+    pub(crate) tools: Globs,
+    pub(crate) values: Object,
+}
+
+/// Each method is about the tool that its server calls `name`.
 impl Exposure {
-    /// Whether an `include` or an `exclude` hides the tool that its server calls `name`.
+    /// Whether an `include` or an `exclude` hides it.
     pub(crate) fn hides(&self, name: &str) -> bool {
-        // Clients show a name with `_` for each unusual character, and people copy it from there.
-        let is_unusual = |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c);
-        self.exclude.matches(name)
-            || (name.contains(is_unusual) && self.exclude.matches(&name.replace(is_unusual, "_")))
-            || self.include.as_ref().is_some_and(|include| !include.matches(name))
+        let spellings = [name, &as_shown(name)];
+        let leaves_out = |include: &Globs| !include.matches(name) || include.takes_out(spellings);
+        self.exclude.matches_any(spellings)
+            || self.include.as_ref().is_some_and(leaves_out)
             || self.outer.iter().any(|outer| outer.hides(name))
     }
+
+    pub(crate) fn confirms(&self, name: &str) -> bool {
+        self.confirm.matches_any([name, &as_shown(name)])
+            || self.outer.iter().any(|outer| outer.confirms(name))
+    }
+
+    pub(crate) fn confirms_any(&self) -> bool {
+        !self.confirm.patterns().is_empty() || self.outer.iter().any(Self::confirms_any)
+    }
+
+    /// The values of each rule that matches it. A later one wins over an earlier one.
+    pub(crate) fn fixed_arguments_of(&self, name: &str) -> impl Iterator<Item = &Object> {
+        let rules = [self].into_iter().chain(&self.outer).flat_map(|it| &it.fixed_arguments);
+        rules
+            .filter(move |rule| rule.tools.matches_any([name, &as_shown(name)]))
+            .map(|it| &it.values)
+    }
+}
+
+/// Clients show a name with `_` for each unusual character, and people copy it from there.
+fn as_shown(name: &str) -> Cow<'_, str> {
+    let is_unusual = |c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c);
+    if name.contains(is_unusual) { name.replace(is_unusual, "_").into() } else { name.into() }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +181,8 @@ pub(crate) struct Http {
     pub(crate) headers: HeaderMap,
     pub(crate) auth: Option<Secret>,
     pub(crate) oauth: OAuth,
+    /// The commands whose placeholders are in `url` and `headers`.
+    pub(crate) secrets: Vec<Command>,
 }
 
 #[derive(Clone, Debug)]
@@ -136,6 +192,8 @@ pub(crate) struct Launch {
     pub(crate) args: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) cwd: PathBuf,
+    /// The commands whose placeholders are in `args` and `env`.
+    pub(crate) secrets: Vec<Command>,
     pub(crate) withheld: Withheld,
     /// For a server of a project that is trusted file by file.
     pub(crate) scripts: Option<Scripts>,

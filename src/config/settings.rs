@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     ClientHabits, Globs, HttpListener, LayerKind, Problem, Secret, ServerEntry, TrustedFiles,
@@ -29,7 +29,7 @@ pub(crate) struct Config {
     /// The project's file, if it waits for `zeromcp trust`.
     pub(crate) untrusted: Option<PathBuf>,
     pub(crate) files: NamedFiles,
-    /// The variables that may hold a secret which `file` names.
+    /// The variables that may hold a secret which any layer names.
     pub(crate) secret_variables: BTreeSet<String>,
     /// In the order of the files, disabled ones too.
     pub(crate) servers: Vec<ServerEntry>,
@@ -46,6 +46,10 @@ pub(crate) struct Config {
     pub(crate) profiles: BTreeMap<String, Profile>,
     pub(crate) mode: Mode,
     pub(crate) always_list: Globs,
+    /// One list for each layer.
+    pub(crate) confirm: Vec<Globs>,
+    /// Zero stands for no limit, here as in a profile and a server.
+    pub(crate) max_result_bytes: Option<usize>,
     pub(crate) audit_log: Option<PathBuf>,
     pub(crate) page_size: Option<usize>,
     /// A URL or a data URI.
@@ -89,8 +93,30 @@ impl Config {
         [&self.local].into_iter().chain(self.project.as_ref().map(|project| &project.local))
     }
 
+    /// The servers, and then the user's entries again, the replaced ones too.
+    pub(crate) fn all_servers(&self) -> impl Iterator<Item = &ServerEntry> {
+        self.servers.iter().chain(self.project.iter().flat_map(|project| &project.user_servers))
+    }
+
     pub(crate) fn layer_of(&self, server: &str) -> LayerKind {
         self.servers.iter().find(|it| it.name == server).map_or(LayerKind::User, |it| it.layer)
+    }
+
+    /// Leaves each server that `is_needed` rejects asleep, unless a call comes for it.
+    pub(crate) fn start_only(&mut self, is_needed: impl Fn(&ServerEntry) -> bool) {
+        for server in &mut self.servers {
+            server.connection.is_on_demand |= !is_needed(server);
+        }
+    }
+
+    /// As [`Self::start_only`], for the servers of which `profile` may show something.
+    pub(crate) fn start_only_for(&mut self, profile: Option<&str>) {
+        let profile = profile.and_then(|name| self.profiles.get(name));
+        // Any server may have a resource that is named by its URI.
+        let profile = profile.filter(|profile| profile.resources.patterns().is_empty());
+        if let Some(include) = profile.and_then(|profile| profile.include.clone()) {
+            self.start_only(|server| server.may_list(&include));
+        }
     }
 
     /// The lock is the user's, so it holds a project's server only under a name of the user's.
@@ -124,6 +150,8 @@ pub(crate) struct Profile {
     pub(crate) resources: Globs,
     pub(crate) read_only: bool,
     pub(crate) mode: Option<Mode>,
+    pub(crate) confirm: Globs,
+    pub(crate) max_result_bytes: Option<usize>,
 }
 
 /// How tools are offered to the model.
@@ -137,7 +165,7 @@ pub(crate) enum Mode {
     Code,
 }
 
-/// Everything about one layer's tool, prompt and resource files.
+/// Everything about one layer's tool, hook, prompt and resource files.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct LocalSettings {
     pub(crate) layer: LayerKind,
@@ -147,6 +175,7 @@ pub(crate) struct LocalSettings {
     pub(crate) folder: PathBuf,
     pub(crate) separator: String,
     pub(crate) tools: Vec<Folder>,
+    pub(crate) hooks: Vec<Folder>,
     pub(crate) prompts: Vec<Folder>,
     pub(crate) resources: Vec<Folder>,
     pub(crate) execute_timeout: Duration,
@@ -161,7 +190,7 @@ pub(crate) struct LocalSettings {
 
 impl LocalSettings {
     pub(crate) fn folders(&self) -> impl Iterator<Item = &Folder> {
-        [&self.tools, &self.prompts, &self.resources].into_iter().flatten()
+        [&self.tools, &self.hooks, &self.prompts, &self.resources].into_iter().flatten()
     }
 }
 
@@ -169,4 +198,22 @@ impl LocalSettings {
 pub(crate) struct Folder {
     pub(crate) path: PathBuf,
     pub(crate) prefix: Option<String>,
+    pub(crate) runtime: Runtime,
+}
+
+impl Folder {
+    pub(crate) fn at(path: PathBuf) -> Self {
+        Self { path, prefix: None, runtime: Runtime::Embedded }
+    }
+}
+
+/// What runs a folder's tool files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Runtime {
+    #[default]
+    Embedded,
+    Node,
+    Python,
 }

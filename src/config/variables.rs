@@ -1,6 +1,6 @@
 //! What references stand for, and expanding them while keeping track of the secrets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use super::expand::{self, ExpandError};
 use super::trust::{TrustedFiles, Untrusted};
 use super::{NamedFiles, sensitive, text};
 use crate::os::Environment;
-use crate::secrets::{Concealer, UNNAMED};
+use crate::secrets::{Command, Concealer, UNNAMED};
 
 /// How far a file, and the files that it names, are trusted.
 #[derive(Clone)]
@@ -39,6 +39,8 @@ pub(crate) struct Variables {
     pub(crate) folder: PathBuf,
     pub(crate) environment: Environment,
     pub(crate) env_file: EnvFile,
+    /// The `secrets`, each with the reason if it may not run.
+    pub(crate) commands: BTreeMap<String, Result<Command, String>>,
     pub(crate) trust: Trust,
     /// Why the `env_file` was not read, if it is not as it was trusted.
     pub(crate) untrusted_env_file: Option<Untrusted>,
@@ -50,6 +52,7 @@ impl Variables {
             folder: folder.into(),
             environment: environment.clone(),
             env_file: EnvFile::default(),
+            commands: BTreeMap::new(),
             trust: Trust::Own,
             untrusted_env_file: None,
         }
@@ -71,7 +74,8 @@ impl Variables {
         Ok(bytes.map(parse))
     }
 
-    /// The environment wins over the `env_file`, unless its value is empty.
+    /// One of the `secrets` gives its placeholder. Otherwise the environment wins over the
+    /// `env_file`, unless its value is empty.
     pub(crate) fn get(&self, name: &str) -> Option<String> {
         let display = |path: &Path| path.to_string_lossy().into_owned();
         match name {
@@ -80,6 +84,9 @@ impl Variables {
             "workspaceFolder" => Some(display(&self.folder)),
             "workspaceFolderBasename" => self.folder.file_name().map(|name| display(name.as_ref())),
             "pathSeparator" | "/" => Some(MAIN_SEPARATOR_STR.into()),
+            _ if let Some(command) = self.commands.get(name) => {
+                Some(command.as_ref().map(Command::placeholder).unwrap_or_default())
+            }
             _ => {
                 // Gemini CLI passes the text `$NAME` on when it has no value for it.
                 let value =
@@ -111,18 +118,41 @@ pub(super) struct Expander<'a> {
     pub(super) concealer: &'a Concealer,
     /// The names of the variables that may hold a secret of this entry.
     pub(super) secret_names: BTreeSet<String>,
+    /// The `secrets` that the texts have named.
+    pub(super) commands: Vec<Command>,
     pub(super) files: NamedFiles,
     pub(super) failures: Vec<String>,
 }
 
 impl<'a> Expander<'a> {
     pub(super) fn new(variables: &'a Variables, concealer: &'a Concealer) -> Self {
-        let (secret_names, files, failures) = Default::default();
-        Self { variables, concealer, secret_names, files, failures }
+        let (secret_names, commands, files, failures) = Default::default();
+        Self { variables, concealer, secret_names, commands, files, failures }
     }
 
     /// Expands a text that is never secret, such as a command or a host.
     pub(super) fn public(&mut self, text: &str) -> String {
+        for name in expand::references(text) {
+            if self.variables.commands.contains_key(&name) {
+                self.fail(misplaced(&name));
+            }
+        }
+        self.expand(text)
+    }
+
+    /// Fails if the texts have named any of the `secrets`, for a place that nobody fills in later.
+    pub(super) fn refuse_commands(&mut self) {
+        for command in std::mem::take(&mut self.commands) {
+            self.fail(misplaced(&command.name));
+        }
+    }
+
+    /// The command that defines the variable `name`, if one does and may run.
+    pub(super) fn command(&mut self, name: &str) -> Option<Command> {
+        self.variables.commands.get(name)?.clone().map_err(|why| self.fail(why)).ok()
+    }
+
+    fn expand(&mut self, text: &str) -> String {
         let (expanded, errors) = self.variables.expand(text);
         if expand::references(text).into_iter().any(|name| self.fail_if_withheld(&name)) {
             return expanded;
@@ -142,8 +172,10 @@ impl<'a> Expander<'a> {
         // A variable in a default that is not used now still holds this entry's secret.
         for name in expand::references(text) {
             self.note_variable(label, &name);
+            let command = self.command(&name).filter(|it| !self.commands.contains(it));
+            self.commands.extend(command);
         }
-        let expanded = self.public(text);
+        let expanded = self.expand(text);
         self.conceal_secrets_in(label, &expanded);
         expanded
     }
@@ -203,4 +235,11 @@ impl<'a> Expander<'a> {
             self.concealer.conceal(secret, UNNAMED);
         }
     }
+}
+
+pub(super) fn misplaced(secret: &str) -> String {
+    format!(
+        "{secret} comes from a command, so it can stand only in a server's \"args\", \"env\", \
+         \"headers\", \"auth\" or \"client_secret\", in the path or query of its \"url\", or in \"credentials\""
+    )
 }

@@ -9,7 +9,8 @@ use futures_util::future::join_all;
 use crate::budget::{Budget, Reservation};
 use crate::gateway::Session;
 use crate::protocol::{
-    MAX_BATCH, Malformed, Message, Request, Response, RpcError, Version, batch_too_long, payload_of,
+    Json, MAX_BATCH, Malformed, Message, Request, Response, RpcError, Version, batch_too_long,
+    payload_of,
 };
 use crate::rpc::MessageSink;
 
@@ -36,10 +37,12 @@ pub(super) fn requests(batch: &[Member]) -> impl Iterator<Item = &Request> {
 pub(super) fn receive(
     session: &Arc<Session>,
     batch: Vec<Member>,
+    claims: Option<&Json>,
     sink: &Arc<dyn MessageSink>,
     budget: &Budget,
 ) -> impl Future<Output = Option<Bytes>> + Send + use<> {
-    let replies = batch.into_iter().filter_map(|it| session.receive(it, Arc::clone(sink)));
+    let replies =
+        batch.into_iter().filter_map(|it| session.receive(it, claims.cloned(), Arc::clone(sink)));
     let kept = replies.map(|reply| {
         let budget = budget.clone();
         reply.map(move |response| Some(keep(response?, &budget)))

@@ -204,7 +204,7 @@ impl Client {
             },
             Frame::TooLarge(malformed) => Err(malformed),
         };
-        self.session.receive(message, self.sink.clone())
+        self.session.receive(message, None, self.sink.clone())
     }
 
     /// A [`Reply`] holds one response, so the array that answers a batch is written from here.
@@ -216,8 +216,13 @@ impl Client {
             return ready(Some(Response { id: Json::NULL, outcome: Err(refusal) })).boxed();
         }
         let outbox = Arc::clone(&self.outbox);
-        let responses =
-            batch::receive(&self.session, batch, &(self.sink.clone() as _), self.gateway.budget());
+        let responses = batch::receive(
+            &self.session,
+            batch,
+            None,
+            &(self.sink.clone() as _),
+            self.gateway.budget(),
+        );
         Box::pin(async move {
             let array = responses.await?;
             outbox.push_with(|line| line.extend_from_slice(&array));

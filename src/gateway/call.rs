@@ -1,32 +1,33 @@
 //! The pipeline that every tool call, prompt and resource read passes.
 //!
 //! There are five ways in: a client's request, the `call_tool` meta-tool, `call` in `run_code`, and
-//! a tool file's `ctx.call` and `ctx.next`. Each is a [`Lookup`] given to [`call`], so a rule that
-//! is added there cannot be skipped.
+//! a file's `ctx.call` and `ctx.next`. Each is a [`Lookup`] given to [`call`], so a rule that is
+//! added there cannot be skipped.
+//!
+//! A tool's call then passes its hooks, its confirmation, its wrapper and its fixed arguments, in
+//! that order. On the way back, a result that is too long for the model is cut.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tracing::{Instrument, Span, field};
 
 use super::context::CallContext;
 use super::error::{CallError, Denial, required_text};
+use super::guarded::Chain;
 use super::lookup::{self, Destination, Lookup, Resolved};
-use super::script_client::ScriptClient;
-use super::{links, policy, relay};
-use crate::config::{Globs, LayerKind};
+use super::script_host::ScriptHost;
+use super::{arguments, links, policy, relay};
 use crate::local;
 use crate::os::offload;
-use crate::protocol::{Catalog, Json, Kind, Object, Outcome, meta, results};
-use crate::registry::{Entry, LocalItem, MetaTool, Origin, Target};
+use crate::protocol::{Catalog, Kind, Object, Outcome, results};
+use crate::registry::{Entry, MetaTool, Origin, Target};
 use crate::telemetry::{CallRecord, Ending};
-use crate::upstream::{Call, Scope, Server};
+use crate::upstream::{Call, Scope, Server, StartMode};
 
-pub(super) async fn call(cx: &CallContext, lookup: Lookup<'_>, params: Object) -> Outcome {
+pub(super) async fn call(cx: &CallContext, lookup: Lookup, params: Object) -> Outcome {
     let _running = cx.gateway.calls.token();
-    let (caller, via) = (&cx.session.caller, cx.via.last());
+    let (caller, via, method) = (&cx.session.caller, cx.via.last(), lookup.method());
     let span = tracing::debug_span!(
         "call",
         caller = &*caller.name,
@@ -34,18 +35,18 @@ pub(super) async fn call(cx: &CallContext, lookup: Lookup<'_>, params: Object) -
         tool = field::Empty
     );
     // The record is written when it is dropped, so a refused or cancelled call leaves one too.
-    let mut record = cx.gateway.record(caller, via, lookup.method(), &params);
+    let mut record = cx.gateway.record(caller, via, method, &params);
     let result = pass_stages(cx, lookup, params, &mut record, &span).instrument(span.clone()).await;
     let ending = ending(&result, record.is_resolved());
     if let Some(row_written) = record.end(ending) {
         row_written.await;
     }
-    result.or_else(|error| error.into_outcome(lookup.method(), &cx.gateway.services.concealer))
+    result.or_else(|error| error.into_outcome(method, &cx.gateway.services.concealer))
 }
 
 async fn pass_stages(
     cx: &CallContext,
-    lookup: Lookup<'_>,
+    lookup: Lookup,
     mut params: Object,
     record: &mut CallRecord<'_>,
     span: &Span,
@@ -57,7 +58,7 @@ async fn pass_stages(
         record.unwrap_to(&name);
     }
 
-    let resolved = lookup::resolve(&cx.gateway, &cx.session, lookup, &name).await?;
+    let resolved = lookup::resolve(&cx.gateway, &cx.session, &lookup, &name).await?;
     let server = match resolved.destination() {
         Destination::Server(origin) => Arc::clone(&origin.server),
         Destination::File(_) | Destination::Meta(_) => Entry::LOCAL.into(),
@@ -67,29 +68,66 @@ async fn pass_stages(
 
     policy::admit(cx, &resolved, &params)?;
 
-    // The rarer destinations are boxed, which keeps the future of a relayed call small.
-    match resolved.destination() {
-        Destination::Server(origin) => run_at_server(cx, &resolved, origin, params).await,
-        Destination::File(item) => {
-            let host = ScriptHost::new(cx, &resolved, Some(item), &params);
-            let (local, client) = (&resolved.snapshot.local, Arc::clone(&cx.client));
-            Ok(Box::pin(local.request(item, &resolved.entry.definition, params, client, host))
-                .await?)
+    // The rarer paths are boxed, which keeps the future of a relayed call small.
+    let result = match Chain::of(cx, &resolved) {
+        Some(chain) => Box::pin(chain.run(cx, &resolved, params)).await?,
+        None => dispatch(cx, &resolved, params).await?,
+    };
+    Ok(match result_limit(cx, &resolved).filter(|limit| result.size() > *limit) {
+        Some(limit) => {
+            Box::pin(cx.gateway.large_results.fit(result, limit, &cx.session.caller)).await
         }
-        Destination::Meta(meta) => Box::pin(run_meta_tool(cx, &resolved, meta, params)).await,
+        None => result,
+    })
+}
+
+/// Takes a call that its guards have let through to its server, its file or its meta-tool.
+pub(super) async fn dispatch(
+    cx: &CallContext,
+    resolved: &Resolved,
+    mut params: Object,
+) -> Result<Object, CallError> {
+    let Resolved { snapshot, entry, .. } = resolved;
+    match resolved.destination() {
+        Destination::Server(origin) => {
+            // A wrapper has had its defaults already, and may have taken them out again.
+            match entry.target {
+                Target::Remote(_) => arguments::complete(entry, &mut params)?,
+                _ => arguments::fix(origin.fixed.as_deref(), &mut params)?,
+            }
+            run_at_server(cx, resolved, origin, params).await
+        }
+        Destination::File(item) => {
+            arguments::complete(entry, &mut params)?;
+            let host = ScriptHost::of_file(cx, resolved, Some(item), &params);
+            let call = local::Call { entry, params: &params, client: Arc::clone(&cx.client), host };
+            Ok(Box::pin(snapshot.local.request(item, call)).await?)
+        }
+        Destination::Meta(meta) => Box::pin(run_meta_tool(cx, resolved, meta, params)).await,
     }
 }
 
-/// The name or URI that is asked for. A `call_tool` is unwrapped, so that the direct call is left.
-fn read_name<'a>(
+/// Only what goes to a model has a limit. Scripts and the shell get whole results.
+fn result_limit(
     cx: &CallContext,
-    lookup: Lookup<'a>,
+    Resolved { lookup, snapshot, entry }: &Resolved,
+) -> Option<usize> {
+    let is_for_model = matches!(lookup, Lookup::Tool | Lookup::Wrapped(_))
+        && cx.gateway.options.start_mode == StartMode::Serve
+        && !matches!(entry.target, Target::Meta(MetaTool::Search | MetaTool::ReadResult));
+    cx.view(snapshot).ok().filter(|_| is_for_model)?.result_limit(entry)
+}
+
+/// The name or URI that is asked for. A `call_tool` is unwrapped, so that the direct call is left.
+fn read_name(
+    cx: &CallContext,
+    lookup: Lookup,
     params: &mut Object,
-) -> Result<(Lookup<'a>, String), CallError> {
+) -> Result<(Lookup, String), CallError> {
     let name = required_text(params, lookup.kind().identifier())?;
     if matches!(lookup, Lookup::Tool)
         && [MetaTool::Call, MetaTool::CallReadOnly].iter().any(|wrapper| wrapper.name() == name)
-        && let Ok(listed) = lookup::resolve_in(cx.gateway.snapshot(), &cx.session, lookup, &name)
+        && let Ok(listed) = lookup::resolve_in(cx.gateway.snapshot(), &cx.session, &lookup, &name)
         && let Target::Meta(wrapper) = listed.entry.target
     {
         let wrapped = wrapper.open_wrapper(&params.object("arguments").unwrap_or_default());
@@ -102,7 +140,7 @@ fn read_name<'a>(
 
 async fn run_at_server(
     cx: &CallContext,
-    resolved: &Resolved<'_>,
+    resolved: &Resolved,
     origin: &Origin,
     mut params: Object,
 ) -> Result<Object, CallError> {
@@ -126,10 +164,10 @@ async fn run_at_server(
 }
 
 /// A call may have waited for its server, and connecting reads the server's lists again. Meanwhile
-/// the tool may have changed, or been hidden or wrapped. A neighbour's change causes no wait here.
+/// the tool may have changed, or been hidden or guarded. A neighbour's change causes no wait here.
 fn check_before_send<'a>(
     cx: &'a CallContext,
-    resolved: &'a Resolved<'_>,
+    resolved: &'a Resolved,
     origin: &'a Origin,
     server: &Server,
 ) -> Option<BoxFuture<'a, Result<(), CallError>>> {
@@ -144,9 +182,11 @@ fn check_before_send<'a>(
     Some(Box::pin(async move {
         let snapshot = if must_wait { cx.gateway.latest_snapshot().await } else { snapshot };
         let Resolved { lookup, entry, .. } = resolved;
-        let now = lookup::resolve_in(snapshot, &cx.session, *lookup, &entry.name)?;
+        let now = lookup::resolve_in(snapshot, &cx.session, lookup, &entry.name)?;
         let leads_here = matches!(now.destination(), Destination::Server(it)
-            if (&it.server, &it.name) == (&origin.server, &origin.name));
+            if (&it.server, &it.name, &it.fixed) == (&origin.server, &origin.name, &origin.fixed))
+            && !Chain::of(cx, &now)
+                .is_some_and(|it| it.is_stricter_than(Chain::of(cx, resolved).as_ref()));
         let (kind, origin) = (lookup.kind(), origin.clone());
         let keeps_to_lock = match now.snapshot.pins.clone() {
             Some(pins) if !has_same_lists && kind != Kind::Resource => {
@@ -164,12 +204,15 @@ fn check_before_send<'a>(
 
 async fn run_meta_tool(
     cx: &CallContext,
-    resolved: &Resolved<'_>,
+    resolved: &Resolved,
     meta: MetaTool,
     params: Object,
 ) -> Result<Object, CallError> {
-    cx.gateway.wait_for_skipped_servers().await;
     let arguments = params.object("arguments").unwrap_or_default();
+    if meta == MetaTool::ReadResult {
+        return Ok(cx.gateway.large_results.read(arguments, &cx.session.caller).await);
+    }
+    cx.gateway.wake_skipped_servers().await;
     if meta != MetaTool::RunCode {
         return Ok(cx.view(&*cx.gateway.refreshed_snapshot().await)?.search_tools(&arguments));
     }
@@ -178,7 +221,7 @@ async fn run_meta_tool(
     };
     // The code's searches cannot wait, so they must find the lists merged.
     let local = Arc::clone(&cx.gateway.latest_snapshot().await.local);
-    let host = ScriptHost::new(cx, resolved, None, &params);
+    let host = ScriptHost::of_file(cx, resolved, None, &params);
     Ok(local.run_code(&code, Arc::clone(&cx.client), host).await)
 }
 
@@ -189,78 +232,11 @@ fn ending(result: &Result<Object, CallError>, is_resolved: bool) -> Ending {
         Ok(_) => Ending::Ok,
         Err(CallError::BadWrapper(_) | CallError::Upstream(..)) => Ending::Error,
         Err(CallError::Rpc(_)) if is_resolved => Ending::Error,
-        Err(CallError::NotFound { .. } | CallError::Denied(_) | CallError::Rpc(_)) => {
-            Ending::Refused
-        }
-    }
-}
-
-/// Takes the calls of one running script back into the pipeline.
-struct ScriptHost {
-    /// The context of the calls that the script makes.
-    cx: CallContext,
-    client: Arc<ScriptClient>,
-    /// The listed name of the script.
-    name: Arc<str>,
-    layer: LayerKind,
-    hidden_tools: Globs,
-    /// The outer request's `_meta`, which carries its progress token and trace context on.
-    fields: Option<Json>,
-}
-
-impl ScriptHost {
-    fn new(
-        outer: &CallContext,
-        script: &Resolved,
-        file: Option<&LocalItem>,
-        params: &Object,
-    ) -> Arc<Self> {
-        let client = Arc::new(ScriptClient::new(Arc::clone(&outer.client)));
-        let mut cx = CallContext { client: client.clone(), ..outer.clone() };
-        cx.via.push(script.script_name());
-        Arc::new(Self {
-            cx,
-            client,
-            name: Arc::clone(&script.entry.name),
-            layer: file.map_or(LayerKind::User, |file| file.layer),
-            hidden_tools: file.map(|file| file.hidden_tools.clone()).unwrap_or_default(),
-            fields: params.get(meta::KEY).cloned(),
-        })
-    }
-
-    fn params(&self, name: &str, arguments: Json) -> Object {
-        let params = Object::new().with("name", name).with("arguments", arguments);
-        self.fields.iter().fold(params, |params, fields| params.with(meta::KEY, fields.clone()))
-    }
-}
-
-impl local::Host for ScriptHost {
-    fn call(&self, name: String, arguments: Json) -> BoxFuture<'static, Outcome> {
-        let (cx, hidden_tools) = (self.cx.clone(), self.hidden_tools.clone());
-        let params = self.params(&name, arguments);
-        async move { call(&cx, Lookup::FromScript(&hidden_tools), params).await }.boxed()
-    }
-
-    fn next(&self, arguments: Json) -> BoxFuture<'static, Outcome> {
-        let (cx, lookup) = (self.cx.clone(), Lookup::Replaced(self.layer));
-        let params = self.params(&self.name, arguments);
-        async move { call(&cx, lookup, params).await }.boxed()
-    }
-
-    fn search(&self, query: &str) -> Json {
-        let snapshot = self.cx.gateway.snapshot();
-        self.cx.view(&snapshot).map_or(Json::literal("[]"), |view| view.search_definitions(query))
-    }
-
-    fn caller(&self) -> Arc<str> {
-        Arc::clone(&self.cx.session.caller.name)
-    }
-
-    fn depth(&self) -> usize {
-        self.cx.via.len() - 1
-    }
-
-    fn time_with_user(&self) -> Duration {
-        self.client.time_with_user()
+        Err(
+            CallError::NotFound { .. }
+            | CallError::Denied(_)
+            | CallError::Stopped(_)
+            | CallError::Rpc(_),
+        ) => Ending::Refused,
     }
 }

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::clients::declarable;
+use super::request::IncomingRequest;
 use super::session_state::SessionState;
 use super::{Gateway, Snapshot};
-use crate::protocol::{Era, RpcError};
+use crate::local::Hook;
+use crate::protocol::{Era, Json, RpcError};
 use crate::registry::View;
 use crate::rpc::{ClientHandle, RequestError};
 use crate::upstream::Server;
@@ -19,9 +21,35 @@ pub(super) struct CallContext {
     pub(super) client: Arc<dyn ClientHandle>,
     /// The scripts that led to this request, the outermost first. A client's own request has none.
     pub(super) via: Vec<Arc<str>>,
+    /// The hooks whose own calls led to this request. It skips them.
+    pub(super) calling_hooks: Vec<Arc<Hook>>,
+    /// How many scripts are waiting for this request, the hooks that wrap it included.
+    pub(super) depth: usize,
+    /// A server's questions are handled here, and not by the client's retries.
+    pub(super) finishes_calls: bool,
+    /// Those of the JWT that the request came with.
+    pub(super) claims: Option<Json>,
 }
 
 impl CallContext {
+    /// The context of a client's own request.
+    pub(super) fn new(
+        gateway: &Arc<Gateway>,
+        request: &Arc<IncomingRequest>,
+        claims: Option<Json>,
+    ) -> Self {
+        Self {
+            gateway: Arc::clone(gateway),
+            session: Arc::clone(&request.session),
+            client: request.clone(),
+            via: Vec::new(),
+            calling_hooks: Vec::new(),
+            depth: 0,
+            finishes_calls: false,
+            claims,
+        }
+    }
+
     pub(super) fn era(&self) -> Era {
         self.client.info().era
     }

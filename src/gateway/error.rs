@@ -12,6 +12,8 @@ pub(super) enum CallError {
     NotFound { error: LookupError, down: Option<Box<(Arc<str>, RequestError)>> },
     /// zeromcp refused the request, which did not run.
     Denied(Denial),
+    /// A hook or a confirmation kept the tool from running. The result says why.
+    Stopped(Object),
     /// `call_tool` was misused. The text says how.
     BadWrapper(String),
     /// The server of this name gave no answer.
@@ -24,6 +26,12 @@ pub(super) enum CallError {
 pub(super) enum Denial {
     #[error("\"{0}\" appears twice in params")]
     AmbiguousField(&'static str),
+    #[error("The user did not allow {0}, so it did not run")]
+    Declined(Arc<str>),
+    #[error(
+        "{0} did not run, because it needs the user's confirmation, and the user could not be asked: {1}"
+    )]
+    Unconfirmed(Arc<str>, String),
     #[error("{0} has changed, and did not run")]
     Changed(Arc<str>),
     #[error(
@@ -47,7 +55,13 @@ impl CallError {
     /// A tool call that the model may be able to mend ends in a result, which it gets to read.
     /// Everything else ends in a JSON-RPC error.
     pub(super) fn into_outcome(self, method: &str, concealer: &Concealer) -> Outcome {
-        let is_for_the_model = matches!(self, Self::BadWrapper(_) | Self::Upstream(..));
+        let is_for_the_model = match self {
+            Self::Stopped(result) => return Ok(result),
+            Self::BadWrapper(_)
+            | Self::Upstream(..)
+            | Self::Denied(Denial::Declined(_) | Denial::Unconfirmed(..)) => true,
+            _ => false,
+        };
         let error = self.into_rpc_error(concealer);
         if is_for_the_model && method == method::CALL_TOOL {
             return Ok(results::error(&error.to_string()));
@@ -70,6 +84,7 @@ impl CallError {
                 ))
             }
             Self::Denied(denial) => RpcError::new(denial.code(), denial),
+            Self::Stopped(result) => RpcError::internal(results::texts(&result).join("\n")),
             Self::BadWrapper(reason) => RpcError::invalid_params(reason),
             Self::Upstream(server, error) => {
                 RpcError::internal(explain(&server, &error, concealer))
@@ -106,7 +121,11 @@ impl Denial {
             Self::AmbiguousField(_) | Self::Changed(_) | Self::StrayRetry => {
                 ErrorCode::INVALID_PARAMS
             }
-            Self::Cycle(_) | Self::TooDeep(_) | Self::Unrecorded(_) => ErrorCode::INTERNAL_ERROR,
+            Self::Declined(_)
+            | Self::Unconfirmed(..)
+            | Self::Cycle(_)
+            | Self::TooDeep(_)
+            | Self::Unrecorded(_) => ErrorCode::INTERNAL_ERROR,
         }
     }
 }

@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::clients::Clients;
+use super::large_results::LargeResults;
 use super::parking::Parking;
 use super::publisher::Publisher;
 use super::reload::Reloader;
@@ -35,6 +36,7 @@ pub(crate) struct Gateway {
     pub(super) clients: Arc<Clients>,
     pub(super) published: Arc<Published>,
     pub(super) parking: Parking,
+    pub(super) large_results: LargeResults,
     pub(super) recorder: Arc<Recorder>,
     pub(super) startup: StartupGate,
     /// Each call in the pipeline holds a token of this.
@@ -100,6 +102,7 @@ impl Gateway {
             clients,
             published: current,
             parking: Parking::default(),
+            large_results: LargeResults::default(),
             recorder: Arc::new(recorder),
             startup: StartupGate::default(),
             calls: TaskTracker::new(),
@@ -164,6 +167,7 @@ impl Gateway {
             return;
         };
         let servers = early.iter().filter_map(|name| self.pool.shared(name));
+        let servers = servers.filter(|server| server.config().offers_roots);
         let reconnected = startup::shake_hands_again(servers.collect());
         let (gateway, starting) = (Arc::clone(self), self.startup.close());
         tokio::spawn(async move {
@@ -193,10 +197,12 @@ impl Gateway {
         self.latest_snapshot().await
     }
 
-    /// `zeromcp call` starts without waiting for any server, so it must wait before it searches.
-    pub(super) async fn wait_for_skipped_servers(&self) {
+    /// `zeromcp call` starts no server, so before it searches it needs the lists that are not cached.
+    pub(super) async fn wake_skipped_servers(&self) {
         if self.options.start_mode == StartMode::OneCall {
-            startup::attempted(&self.servers()).await;
+            let mut servers = self.servers();
+            servers.retain(|server| server.catalog().is_none() && !server.config().is_on_demand);
+            join_all(servers.iter().map(|server| server.connection())).await;
         }
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::context::CallContext;
 use super::mentions;
-use super::resources::origin;
 use crate::protocol::{Json, Object};
+use crate::registry::Origin;
 use crate::registry::qualify;
 
 /// A client that has read `<server>+<uri>` looks for that spelling among the contents.
@@ -41,7 +41,7 @@ pub(super) fn note_links(cx: &CallContext, server: &Arc<str>, result: &mut Objec
                 .then(|| Spelling { uri: qualify(server, &uri), is_for_embedded: false }),
         };
         let link = spelling.as_ref().map_or(&uri, |spelling| &spelling.uri).clone();
-        links.add(link, origin(Arc::clone(server), &uri));
+        links.add(link, Origin::of_resource(Arc::clone(server), &uri));
         rewritten.extend(spelling.map(|spelling| (uri, spelling)));
     }
     for key in ["content", "messages"].into_iter().filter(|_| !rewritten.is_empty()) {

@@ -19,21 +19,21 @@ use crate::upstream::{Server, StartMode};
 const LOADING_WAIT: Duration = Duration::from_secs(10);
 
 /// What is asked for, and by whom. That decides which names can be found.
-#[derive(Clone, Copy)]
-pub(super) enum Lookup<'a> {
+#[derive(Clone)]
+pub(super) enum Lookup {
     /// A tool that a client names.
     Tool,
     /// The tool that is named inside a `call_tool` or `call_read_only_tool`.
     Wrapped(MetaTool),
     /// A tool that a script names. It may be one of these hidden tools.
-    FromScript(&'a Globs),
+    FromScript(Arc<Globs>),
     /// What this layer's script of the name replaces: a project's tool file, or the remote tool.
     Replaced(LayerKind),
     Prompt,
     Resource,
 }
 
-impl Lookup<'_> {
+impl Lookup {
     /// The lookup for a client's request, if its method is one that the call pipeline handles.
     pub(super) fn for_method(method: &str) -> Option<Self> {
         match method {
@@ -44,7 +44,7 @@ impl Lookup<'_> {
         }
     }
 
-    pub(super) fn kind(self) -> Kind {
+    pub(super) fn kind(&self) -> Kind {
         match self {
             Self::Prompt => Kind::Prompt,
             Self::Resource => Kind::Resource,
@@ -52,7 +52,7 @@ impl Lookup<'_> {
         }
     }
 
-    pub(super) fn method(self) -> &'static str {
+    pub(super) fn method(&self) -> &'static str {
         match self {
             Self::Prompt => method::GET_PROMPT,
             Self::Resource => method::READ_RESOURCE,
@@ -62,8 +62,9 @@ impl Lookup<'_> {
 }
 
 /// An entry, with the snapshot that it was found in. A call keeps both until it ends.
-pub(super) struct Resolved<'a> {
-    pub(super) lookup: Lookup<'a>,
+#[derive(Clone)]
+pub(super) struct Resolved {
+    pub(super) lookup: Lookup,
     pub(super) snapshot: Arc<Snapshot>,
     pub(super) entry: Arc<Entry>,
 }
@@ -75,12 +76,12 @@ pub(super) enum Destination<'a> {
     Meta(MetaTool),
 }
 
-impl Resolved<'_> {
+impl Resolved {
     pub(super) fn destination(&self) -> Destination<'_> {
-        match (&self.entry.target, self.lookup) {
+        match (&self.entry.target, &self.lookup) {
             (Target::Remote(origin), _) => Destination::Server(origin),
             (Target::Local { replaces: Some(origin), .. }, Lookup::Replaced(caller))
-                if !self.entry.runs_beneath(caller) =>
+                if !self.entry.runs_beneath(*caller) =>
             {
                 Destination::Server(origin)
             }
@@ -90,8 +91,10 @@ impl Resolved<'_> {
     }
 
     fn may_be_loading(&self) -> bool {
-        self.snapshot.local.is_loading()
-            && matches!(self.destination(), Destination::File(item) if item.refusal.is_some())
+        let Snapshot { sources, guards, .. } = &*self.snapshot;
+        sources.local.is_loading()
+            && (matches!(self.destination(), Destination::File(item) if item.refusal.is_some())
+                || guards.hooks_of(&self.entry).iter().any(|hook| !hook.is_loaded()))
     }
 
     /// How a chain of nested calls names it. Two scripts of one name are no cycle if one is a
@@ -99,6 +102,7 @@ impl Resolved<'_> {
     pub(super) fn script_name(&self) -> Arc<str> {
         match self.lookup {
             Lookup::Prompt => format!("the prompt {}", self.entry.name).into(),
+            Lookup::Resource => format!("the resource {}", self.entry.name).into(),
             Lookup::Replaced(_) => format!("the project's {}", self.entry.name).into(),
             _ => Arc::clone(&self.entry.name),
         }
@@ -106,12 +110,12 @@ impl Resolved<'_> {
 }
 
 /// Resolves `name` as the session's profile sees it, under the lock.
-pub(super) async fn resolve<'a>(
+pub(super) async fn resolve(
     gateway: &Gateway,
     session: &SessionState,
-    lookup: Lookup<'a>,
+    lookup: &Lookup,
     name: &str,
-) -> Result<Resolved<'a>, CallError> {
+) -> Result<Resolved, CallError> {
     // `zeromcp call` has not waited for any server, so what it finds at first may be incomplete.
     if gateway.options.start_mode != StartMode::OneCall
         && let Ok(resolved) = resolve_in(gateway.snapshot(), session, lookup, name)
@@ -130,12 +134,12 @@ pub(super) async fn resolve<'a>(
 }
 
 /// The name may be that of a file whose top level is still running, or of the tool that it guards.
-async fn wait_for_files<'a>(
+async fn wait_for_files(
     gateway: &Gateway,
     session: &SessionState,
-    lookup: Lookup<'a>,
+    lookup: &Lookup,
     name: &str,
-) -> Result<Resolved<'a>, CallError> {
+) -> Result<Resolved, CallError> {
     let resolve = |snapshot| resolve_in(snapshot, session, lookup, name);
     let mut snapshots = gateway.snapshots();
     let decided = snapshots.wait_for(|snapshot| {
@@ -147,38 +151,38 @@ async fn wait_for_files<'a>(
 }
 
 /// Looks in this snapshot alone, and troubles no server.
-pub(super) fn resolve_in<'a>(
+pub(super) fn resolve_in(
     snapshot: Arc<Snapshot>,
     session: &SessionState,
-    lookup: Lookup<'a>,
+    lookup: &Lookup,
     name: &str,
-) -> Result<Resolved<'a>, CallError> {
+) -> Result<Resolved, CallError> {
     let view = session.view(&snapshot)?;
     let entry = match lookup {
         Lookup::Tool | Lookup::Prompt => Arc::clone(view.find(lookup.kind(), name)?),
-        Lookup::Wrapped(meta) => Arc::clone(view.find_wrapped(meta, name)?),
+        Lookup::Wrapped(meta) => Arc::clone(view.find_wrapped(*meta, name)?),
         Lookup::FromScript(hidden_tools) => Arc::clone(view.find_for_file(name, hidden_tools)?),
-        Lookup::Replaced(caller) => Arc::clone(view.find_override(&name.into(), caller)?),
+        Lookup::Replaced(caller) => Arc::clone(view.find_override(&name.into(), *caller)?),
         Lookup::Resource => Arc::new(Entry::unlisted(
             name.into(),
             resources::target_of(view, &session.links, name)?,
         )),
     };
-    Ok(Resolved { lookup, snapshot, entry })
+    Ok(Resolved { lookup: lookup.clone(), snapshot, entry })
 }
 
-async fn look_further<'a>(
+async fn look_further(
     gateway: &Gateway,
     session: &SessionState,
-    lookup: Lookup<'a>,
+    lookup: &Lookup,
     name: &str,
-) -> Result<Resolved<'a>, CallError> {
+) -> Result<Resolved, CallError> {
     let resolve = |snapshot| resolve_in(snapshot, session, lookup, name);
     if matches!(lookup, Lookup::Resource) {
         if let Ok(resolved) = resolve(gateway.latest_snapshot().await) {
             return Ok(resolved);
         }
-        gateway.wait_for_skipped_servers().await;
+        gateway.wake_skipped_servers().await;
         return resolve(gateway.refreshed_snapshot().await);
     }
     // For `zeromcp call`, a name that is missing from a server's cached list may be a new one.

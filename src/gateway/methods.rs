@@ -96,7 +96,7 @@ async fn complete(cx: &CallContext, params: Object) -> Result<Object, CallError>
     };
     let key = lookup.kind().identifier();
     let name = required_text(&reference, key)?;
-    let resolved = lookup::resolve(&cx.gateway, &cx.session, lookup, &name).await?;
+    let resolved = lookup::resolve(&cx.gateway, &cx.session, &lookup, &name).await?;
     let Destination::Server(origin) = resolved.destination() else { return Ok(nothing) };
     let params = params.with("ref", reference.with(key, &*origin.name));
     match relay::send(cx, &origin.server, Call::new(method::COMPLETE, params)).await {

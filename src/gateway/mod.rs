@@ -3,15 +3,20 @@
 //! Nothing here knows a transport. A front opens a [`Session`] for each client, hands it messages,
 //! and gives it sinks for what goes back. To follow a call, read `session`, `call` and `relay`.
 
+mod arguments;
 mod call;
 mod caller;
 mod clients;
+mod confirmation;
 mod context;
 mod era;
 mod error;
 mod greeting;
+mod guarded;
+mod guards;
 mod in_flight;
 mod instructions;
+mod large_results;
 mod lifecycle;
 mod links;
 mod listen;
@@ -28,6 +33,7 @@ mod report;
 mod request;
 mod resources;
 mod script_client;
+mod script_host;
 mod server_requests;
 mod session;
 mod session_state;
@@ -41,6 +47,7 @@ mod tests;
 mod watch;
 
 pub(crate) use caller::Caller;
+pub(crate) use guards::Guards;
 pub(crate) use lifecycle::Gateway;
 pub(crate) use options::Options;
 pub(crate) use session::{Reply, Session};

@@ -122,8 +122,8 @@ fn merge(
 ) -> (Snapshot, ChangedLists) {
     let (config, locals, pins) = (&sources.config, sources.local.items(), sources.pins.as_deref());
     if !is_serving {
-        let registry = Registry::build(config, remotes, locals, pins).into();
-        return (Snapshot { sources, registry }, HashMap::new());
+        let registry = Registry::build(config, remotes, locals, pins);
+        return (Snapshot::new(sources, registry), HashMap::new());
     }
     let registry = older.registry.rebuild(config, remotes, locals, pins);
     registry.prepare();
@@ -132,7 +132,7 @@ fn merge(
     let changes =
         profiles.map(|it| (it.map(Arc::from), changed_lists(&older.registry, &registry, it)));
     let changes = changes.collect();
-    (Snapshot { sources, registry: registry.into() }, changes)
+    (Snapshot::new(sources, registry), changes)
 }
 
 /// The lists that a client with this profile would find different.

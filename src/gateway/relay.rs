@@ -40,7 +40,7 @@ pub(super) async fn send_checked(
     let server_era = server.connection().await.map_err(unavailable)?.era();
     let mut call = Call { client: Some(&cx.client), ..call };
     // A client of the server's own era handles its questions, retries and tasks by itself.
-    let reply = if server_era == cx.era() && cx.via.is_empty() {
+    let reply = if server_era == cx.era() && !cx.finishes_calls {
         server.request(call, cx.session.user(), check).await
     } else {
         policy::refuse_stray_retry(&call.params)?;
@@ -55,7 +55,7 @@ pub(super) async fn send_checked(
     Ok(outcome?)
 }
 
-/// Asks and retries for a caller that cannot: a client of the other era, or a script.
+/// Asks and retries for a caller that cannot: a client of the other era, a script, or a guard.
 ///
 /// A server that answers with a question has not run the request, and expects it again.
 async fn request_in_rounds(

@@ -82,8 +82,8 @@ fn describe(snapshot: &Snapshot) -> Vec<Line> {
     let broken = snapshot.local.problems().iter().map(|why| format!("Failed to load {why}"));
     let overrides =
         registry.overrides().map(|name| format!("Local tool \"{name}\" overrides remote"));
-    let warnings =
-        broken.chain(overrides).chain(registry.warnings().iter().map(ToString::to_string));
+    let merging = registry.warnings().iter().cloned().chain(registry.near_misses(&snapshot.config));
+    let warnings = broken.chain(overrides).chain(merging.map(|warning| warning.to_string()));
     let (local, remote) = registry.counts();
     let total = Line::Info(format!("{local} local + {remote} remote = {} tool(s)", local + remote));
     loaded.chain(warnings.map(Line::Warning)).chain([total]).collect()

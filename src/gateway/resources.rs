@@ -17,7 +17,8 @@ pub(super) fn target_of(view: View, links: &ResourceLinks, uri: &str) -> Result<
         other => other.is_some(),
     };
     let linked = links.get(uri).filter(|link| view.shows_server(&link.server) && !is_settled());
-    let page = || page_owner(view, uri).map(|server| Target::Remote(origin(server, uri)));
+    let page =
+        || page_owner(view, uri).map(|server| Target::Remote(Origin::of_resource(server, uri)));
     linked.map(Target::Remote).or(offered).or_else(page).ok_or_else(|| {
         RpcError::new(ErrorCode::RESOURCE_NOT_FOUND, "Resource not found")
             .with_data(Object::new().with("uri", uri))
@@ -31,8 +32,4 @@ fn page_owner(view: View, uri: &str) -> Option<Arc<str>> {
     let mut tools =
         view.entries(Kind::Tool).iter().filter(|it| page.find(it.definition.bytes()).is_some());
     tools.find_map(|tool| Some(Arc::clone(&tool.origin()?.server)))
-}
-
-pub(super) fn origin(server: Arc<str>, uri: &str) -> Origin {
-    Origin { server, name: uri.into(), param_headers: Vec::new() }
 }

@@ -15,17 +15,22 @@ use crate::rpc::{ClientHandle, ClientKey, ServerRequest};
 pub(super) struct ScriptClient {
     outer: Arc<dyn ClientHandle>,
     info: OnceLock<ClientInfo>,
-    with_user: Arc<Mutex<Stopwatch>>,
+    excused: Arc<Mutex<Stopwatch>>,
 }
 
 impl ScriptClient {
     pub(super) fn new(outer: Arc<dyn ClientHandle>) -> Self {
-        Self { outer, info: OnceLock::new(), with_user: Arc::default() }
+        Self { outer, info: OnceLock::new(), excused: Arc::default() }
     }
 
-    /// How long the script's calls have waited for the user, which its time limit leaves out.
-    pub(super) fn time_with_user(&self) -> Duration {
-        self.with_user.lock().total()
+    /// Leaves the time that `work` takes out of the script's time limit.
+    pub(super) fn excuse(&self, work: BoxFuture<'static, Outcome>) -> BoxFuture<'static, Outcome> {
+        let waiting = StopwatchGuard::start(&self.excused);
+        work.inspect(move |_| drop(waiting)).boxed()
+    }
+
+    pub(super) fn time_excused(&self) -> Duration {
+        self.excused.lock().total()
     }
 }
 
@@ -48,8 +53,7 @@ impl ClientHandle for ScriptClient {
     }
 
     fn ask(&self, request: ServerRequest) -> BoxFuture<'static, Outcome> {
-        let waiting = StopwatchGuard::start(&self.with_user);
-        self.outer.ask(request).inspect(move |_| drop(waiting)).boxed()
+        self.excuse(self.outer.ask(request))
     }
 }
 

@@ -13,8 +13,8 @@ use super::session_state::SessionState;
 use super::{Caller, Gateway, call, era, methods};
 use crate::budget::Reservation;
 use crate::protocol::{
-    ClientInfo, Malformed, Message, Notification, Object, Outcome, Request, Response, RpcError,
-    Version, method,
+    ClientInfo, Json, Malformed, Message, Notification, Object, Outcome, Request, Response,
+    RpcError, Version, method,
 };
 use crate::registry::Entry;
 use crate::rpc::{ClientHandle, ClientKey, MessageSink};
@@ -55,10 +55,11 @@ impl Session {
     pub(crate) fn receive(
         self: &Arc<Self>,
         message: Result<Message, Malformed>,
+        claims: Option<Json>,
         sink: Arc<dyn MessageSink>,
     ) -> Option<Reply> {
         match message {
-            Ok(Message::Request(request)) => return Some(self.request(request, sink)),
+            Ok(Message::Request(request)) => return Some(self.request(request, claims, sink)),
             Ok(Message::Notification(notification)) => self.notification(notification),
             Ok(Message::Response(response)) => _ = self.response(response),
             // A malformed answer fails the question that it was meant for.
@@ -69,8 +70,13 @@ impl Session {
     }
 
     /// Admits a request at once, so that a cancellation right behind it finds it. `sink` takes the
-    /// messages that go to the client before the reply.
-    pub(crate) fn request(self: &Arc<Self>, request: Request, sink: Arc<dyn MessageSink>) -> Reply {
+    /// messages that go to the client before the reply. `claims` are those of its JWT, if it has one.
+    pub(crate) fn request(
+        self: &Arc<Self>,
+        request: Request,
+        claims: Option<Json>,
+        sink: Arc<dyn MessageSink>,
+    ) -> Reply {
         let admitted = self.in_flight.admit(&request.id).and_then(|(ticket, cancellation)| {
             let guard = RequestGuard { session: Arc::clone(self), ticket };
             let memory = self.gateway.budget().keep(REQUEST_STATE_BYTES + request.footprint());
@@ -98,7 +104,7 @@ impl Session {
         }
         Box::pin(async move {
             let session = &guard.session;
-            let answer = session.answer(incoming, &method, params, memory);
+            let answer = session.answer(incoming, &method, params, claims, memory);
             let outcome = match Abortable::new(answer, cancellation).await {
                 Ok(outcome) => outcome,
                 Err(_) if session.in_flight.is_closed() => Err(RpcError::internal(
@@ -115,18 +121,14 @@ impl Session {
         request: Arc<IncomingRequest>,
         method: &str,
         params: Object,
+        claims: Option<Json>,
         memory: Reservation,
     ) -> Outcome {
         let gateway = &self.gateway;
         if !gateway.startup.is_open() && method != method::PING {
             Box::pin(gateway.settled()).await;
         }
-        let cx = CallContext {
-            gateway: Arc::clone(gateway),
-            session: Arc::clone(&self.state),
-            client: request.clone(),
-            via: Vec::new(),
-        };
+        let cx = CallContext::new(gateway, &request, claims);
         let outcome = match Lookup::for_method(method) {
             Some(lookup) if request.may_be_parked() => {
                 // A parked call keeps its session and its memory in use.
@@ -184,12 +186,22 @@ impl Session {
         self.state.note_move();
     }
 
-    /// The tool that a call of this name would reach.
+    /// The tool that a call of this name would reach. If its schema is a server's, that server is
+    /// connected first, since a cached schema may be out of date.
     pub(crate) async fn tool(&self, name: &str) -> Result<Arc<Entry>, RpcError> {
-        self.gateway.settled().await;
-        let resolved = lookup::resolve(&self.gateway, &self.state, Lookup::Tool, name).await;
-        let concealer = &self.gateway.services.concealer;
-        resolved.map(|it| it.entry).map_err(|error| error.into_rpc_error(concealer))
+        let gateway = &self.gateway;
+        gateway.settled().await;
+        let resolve = async || {
+            let resolved = lookup::resolve(gateway, &self.state, &Lookup::Tool, name).await;
+            resolved.map(|it| it.entry).map_err(|it| it.into_rpc_error(&gateway.services.concealer))
+        };
+        let tool = resolve().await?;
+        let inherits = tool.file.as_ref().is_none_or(|file| !file.definition.has("inputSchema"));
+        match tool.origin().filter(|_| inherits).and_then(|it| gateway.pool.shared(&it.server)) {
+            // If it cannot be reached, the call will say so.
+            Some(server) if server.connection().await.is_ok() => resolve().await,
+            _ => Ok(tool),
+        }
     }
 
     /// As [`Self::tool`], without troubling any server.
@@ -197,7 +209,8 @@ impl Session {
         if !self.gateway.startup.is_open() {
             self.gateway.settled().await;
         }
-        let resolved = lookup::resolve_in(self.gateway.snapshot(), &self.state, Lookup::Tool, name);
+        let resolved =
+            lookup::resolve_in(self.gateway.snapshot(), &self.state, &Lookup::Tool, name);
         resolved.ok().map(|it| it.entry)
     }
 

@@ -33,7 +33,7 @@ pub(super) async fn relay(
         Ok(Target::Remote(origin)) if has_skills(&origin.server) => vec![origin],
         _ => {
             let servers = view.servers_with_open_resources().filter(|it| has_skills(it));
-            servers.map(|server| resources::origin(Arc::clone(server), &uri)).collect()
+            servers.map(|server| Origin::of_resource(Arc::clone(server), &uri)).collect()
         }
     };
     let mut outcome = Err(RpcError::invalid_params("No server has a skill with this URI").into());
@@ -43,7 +43,7 @@ pub(super) async fn relay(
         if let Ok(result) = &mut outcome {
             let mut spell = |own: &str| {
                 let link = if *name == *uri { own.to_owned() } else { qualify(&server, own) };
-                cx.session.links.add(link.clone(), resources::origin(Arc::clone(&server), own));
+                cx.session.links.add(link.clone(), Origin::of_resource(Arc::clone(&server), own));
                 link
             };
             // A directory's entries are in the result itself.

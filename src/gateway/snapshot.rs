@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::watch;
 
+use super::Guards;
 use crate::config::Config;
 use crate::local::Local;
 use crate::os::Bulky;
@@ -23,6 +24,7 @@ pub(crate) struct Sources {
 pub(crate) struct Snapshot {
     pub(super) sources: Sources,
     pub(crate) registry: Bulky<Registry>,
+    pub(crate) guards: Guards,
 }
 
 impl Deref for Snapshot {
@@ -34,6 +36,11 @@ impl Deref for Snapshot {
 }
 
 impl Snapshot {
+    pub(super) fn new(sources: Sources, registry: Registry) -> Self {
+        let guards = Guards::new(&sources.config, &sources.local, &registry);
+        Self { sources, registry: registry.into(), guards }
+    }
+
     /// It fails for a profile that an edit has removed, so that such a client is shown nothing.
     pub(crate) fn view(&self, profile: Option<&str>) -> Result<View<'_>, RpcError> {
         self.registry.view(profile).ok_or_else(|| {
@@ -49,8 +56,8 @@ pub(super) struct Published(watch::Sender<Arc<Snapshot>>);
 impl Published {
     /// The first snapshot lists nothing. Merging waits until the servers have had time to connect.
     pub(super) fn new(sources: Sources) -> Self {
-        let registry = Registry::build(&sources.config, &[], &[], None).into();
-        Self(watch::Sender::new(Arc::new(Snapshot { sources, registry })))
+        let registry = Registry::build(&sources.config, &[], &[], None);
+        Self(watch::Sender::new(Arc::new(Snapshot::new(sources, registry))))
     }
 
     pub(super) fn get(&self) -> Arc<Snapshot> {

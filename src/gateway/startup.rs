@@ -58,7 +58,7 @@ pub(super) async fn wait_for_servers(
     }
 }
 
-pub(super) async fn attempted(servers: &[Arc<Server>]) {
+async fn attempted(servers: &[Arc<Server>]) {
     join_all(servers.iter().map(|server| server.attempted())).await;
 }
 

@@ -190,7 +190,7 @@ impl Client {
     /// Gives the result or the error as text.
     fn request(&self, method: &str, params: &Value) -> JoinHandle<String> {
         let request = Request { id: 1.into(), method: method.into(), params: Object::of(params) };
-        let reply = self.session.request(request, self.inbox.clone());
+        let reply = self.session.request(request, None, self.inbox.clone());
         tokio::spawn(async move {
             let outcome = reply.await.unwrap().outcome;
             outcome.map_or_else(|error| error.to_string(), |result| result.to_json().to_string())

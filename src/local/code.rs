@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::call::{self, Failure, Powers};
+use super::call::{self, Failure};
 use super::host::Host;
+use super::powers::{Guest, Powers};
 use super::process::{Observer, Workers};
 use super::wire;
 use crate::protocol::{Json, Object, results};
@@ -27,7 +28,8 @@ pub(super) async fn run(
     let answer = async {
         let worker = workers.spawn(console.clone()).map_err(Failure::Worker)?;
         let params = wire::with_version(&Object::new().with("code", code));
-        call::make(&worker, wire::RUN_CODE, params, Powers::new(client, host, None), limit).await
+        let powers = Powers { client, host, guest: Guest::Snippet(0.into()) };
+        call::make(&worker, wire::RUN_CODE, params, powers, limit).await
     };
     let (mut result, value) = match answer.await {
         Ok(answer) => (Object::new(), answer.read("text")),

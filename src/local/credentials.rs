@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::process::Workers;
@@ -32,20 +32,21 @@ impl<'a> Source<'a> {
     /// It is read for each call, so that a rotated file is picked up.
     pub(super) async fn read(self, workers: &Workers) -> Option<Json> {
         let concealer = &workers.services.concealer;
-        let Some(file) = self.secret.file() else { return read(self.name, self.secret, concealer) };
+        let Some(file) = self.secret.file() else {
+            return parse(self.name, self.secret.fetch(&workers.services).await, concealer);
+        };
         let turn = workers.turns.to_read(file.to_owned()).await;
         let (name, secret, concealer) =
             (self.name.to_owned(), self.secret.clone(), concealer.clone());
         offload(move || {
             let _turn = turn;
-            read(&name, &secret, &concealer)
+            parse(&name, secret.read(&concealer), &concealer)
         })
         .await
     }
 }
 
-fn read(name: &str, secret: &Secret, concealer: &Concealer) -> Option<Json> {
-    let secret = secret.read(concealer);
+fn parse(name: &str, secret: Result<SecretString, String>, concealer: &Concealer) -> Option<Json> {
     let secret = secret.map_err(|why| tracing::warn!("No credentials for {name}: {why}")).ok()?;
     let text = secret.expose_secret().trim_start_matches('\u{feff}');
     let Ok(value) = serde_json::from_str(text) else { return Some(text.into()) };

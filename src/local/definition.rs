@@ -1,10 +1,12 @@
 //! From the fields that a file exports to the definition that MCP lists.
 
+use std::collections::HashSet;
+
 use indexmap::IndexMap;
 
 use super::discover::Found;
 use super::wire::{FUNCTION, Mistake, Role};
-use crate::protocol::{Json, Kind, Object};
+use crate::protocol::{Json, Kind, Object, RpcError};
 
 /// The keys that are checked for near misses.
 pub(super) const KEYS: [&str; 9] = [
@@ -19,7 +21,7 @@ pub(super) const KEYS: [&str; 9] = [
     "mimeType",
 ];
 /// These keys are too short to tell a misspelling of them from another word.
-pub(super) const OTHER_KEYS: [&str; 5] = ["title", "icons", "_meta", "name", "uri"];
+pub(super) const OTHER_KEYS: [&str; 6] = ["title", "icons", "_meta", "name", "uri", "match"];
 const TYPES: [&str; 6] = ["string", "number", "integer", "boolean", "object", "array"];
 
 pub(super) fn read(
@@ -28,7 +30,7 @@ pub(super) fn read(
     has_handler: bool,
     separator: &str,
 ) -> Result<(Kind, Object), Mistake> {
-    check_spelling(export)?;
+    check_spelling(export, &KEYS)?;
     if !has_handler {
         check_that_no_handler_was_meant(found.role, export)?;
     }
@@ -37,7 +39,7 @@ pub(super) fn read(
     copy(export, &mut definition, &["icons"], ("a list", |it| it.as_array().is_some()))?;
     copy(export, &mut definition, &["_meta"], ("an object", Json::is_object))?;
     match found.role {
-        Role::Tool => tool(export, definition),
+        Role::Tool | Role::Hook => tool(export, definition),
         Role::Prompt => prompt(export, definition),
         Role::Resource => resource(export, definition, &found.name.join(separator)),
     }
@@ -45,18 +47,18 @@ pub(super) fn read(
 
 /// An export may have keys of its own, but a misspelt `permissions` or `input` would quietly
 /// leave the network open or the arguments unchecked.
-fn check_spelling(export: &Object) -> Result<(), Mistake> {
+pub(super) fn check_spelling(export: &Object, keys: &[&str]) -> Result<(), Mistake> {
     let plain = |key: &str| key.replace('_', "").to_lowercase();
     for (key, _) in export.iter() {
-        let is_near = |known: &&str| strsim::damerau_levenshtein(&plain(&key), &plain(known)) <= 1;
-        if let Some(meant) = KEYS.into_iter().filter(|known| !export.has(known)).find(is_near) {
+        let is_near = |known: &&&str| strsim::damerau_levenshtein(&plain(&key), &plain(known)) <= 1;
+        if let Some(meant) = keys.iter().filter(|known| !export.has(known)).find(is_near) {
             return Err(misspelt(&key, meant));
         }
     }
     Ok(())
 }
 
-fn misspelt(key: &str, meant: &str) -> Mistake {
+pub(super) fn misspelt(key: &str, meant: &str) -> Mistake {
     Mistake::new(key, format!("{key} is unknown; did you mean {meant}?"))
 }
 
@@ -106,6 +108,35 @@ pub(super) fn input_schema(export: &Object) -> Result<Option<(&'static str, Json
         (None, Some(whole)) if whole.is_object() => Ok(Some(("inputSchema", whole.detached()))),
         (None, Some(_)) => mistake("inputSchema must be an object"),
         (Some(_), Some(_)) => mistake("give input or inputSchema, not both"),
+    }
+}
+
+/// The values that the shorthand gives to the arguments which a caller leaves out.
+pub(super) fn defaults(export: &Object, role: Role) -> Object {
+    let key = if role == Role::Prompt { "arguments" } else { "input" };
+    let mut defaults = Object::new();
+    for Field { name, schema, .. } in
+        export.get(key).and_then(|it| fields(key, it).ok()).unwrap_or_default()
+    {
+        schema.get("default").inspect(|value| defaults.insert(&name, value.detached()));
+    }
+    defaults
+}
+
+/// The schema of a form for the user, in which MCP allows nothing nested but a list of choices.
+pub(super) fn form(shorthand: &Json) -> Result<Object, Mistake> {
+    let fields = fields("fields", shorthand)?;
+    let is_flat = |Field { schema, .. }: &&Field| match schema.text("type").as_deref() {
+        Some("array") => schema.object("items").is_some_and(|it| it.has("enum") || it.has("anyOf")),
+        other => other != Some("object"),
+    };
+    match fields.iter().find(|field| !is_flat(field)) {
+        Some(Field { name, .. }) => {
+            let why =
+                format!("fields.{name} must be a string, a number, a boolean or a list of choices");
+            Err(Mistake::new(name, why))
+        }
+        None => Ok(schema(fields)),
     }
 }
 
@@ -171,7 +202,8 @@ fn fields(key: &str, shorthand: &Json) -> Result<Vec<Field>, Mistake> {
             let why = format!("{key}.{name} has {given}; use one of {}", TYPES.join(", "));
             return Err(Mistake::new(&name, why));
         }
-        let is_required = !schema.remove("optional").is_some_and(|it| it.is_true());
+        let is_optional = schema.remove("optional").is_some_and(|it| it.is_true());
+        let is_required = !is_optional && !schema.has("default");
         Ok(Field { name, schema, is_required })
     };
     shorthand.iter().map(field).collect()
@@ -187,4 +219,19 @@ fn schema(fields: Vec<Field>) -> Object {
         .with("type", "object")
         .with("properties", Json::of(&properties))
         .with("required", Json::of(&required))
+}
+
+/// The arguments of a `prompts/get`, which must have all that the `listed` prompt requires.
+pub(super) fn prompt_arguments(listed: &Object, params: &Object) -> Result<Object, RpcError> {
+    let given = params.object("arguments").unwrap_or_default();
+    let names: HashSet<_> = given.iter().map(|(name, _)| name).collect();
+    for argument in listed.read::<Vec<Object>>("arguments").unwrap_or_default() {
+        let name = argument.text("name").unwrap_or_default();
+        if argument.get("required").is_some_and(Json::is_true) && !names.contains(&*name) {
+            return Err(RpcError::invalid_params(format_args!(
+                "Missing required argument: {name}"
+            )));
+        }
+    }
+    Ok(given)
 }

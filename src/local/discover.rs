@@ -6,19 +6,20 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use path_clean::PathClean;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::problem::Problem;
 use super::wire::{Cause, Role, ScriptError};
-use crate::config::{Folder, Globs, LayerKind, LocalSettings, TrustedFiles};
+use crate::config::{Folder, Globs, LayerKind, LocalSettings, Runtime, TrustedFiles};
 use crate::protocol::{Kind, Object};
 use crate::registry::LocalItem;
-
-const MODULE_EXTENSIONS: [&str; 4] = ["js", "mjs", "ts", "mts"];
 
 pub(super) struct Found {
     pub(super) role: Role,
     layer: LayerKind,
+    pub(super) runtime: Runtime,
+    /// The configured folder.
+    pub(super) root: PathBuf,
     pub(super) file: Arc<Path>,
     /// From the configured folder to the file.
     pub(super) relative: PathBuf,
@@ -40,7 +41,8 @@ pub(super) struct Discovery {
     /// The symbolic links in the folders, through which code may lie elsewhere.
     pub(super) links: Vec<PathBuf>,
     entered: HashSet<PathBuf>,
-    unreadable: Vec<PathBuf>,
+    /// The places that the walk could not enter.
+    pub(super) unreadable: Vec<(Role, PathBuf)>,
 }
 
 /// Walks the folders, so it blocks.
@@ -56,9 +58,9 @@ pub(super) fn all(settings: &LocalSettings) -> Discovery {
     discovery
 }
 
-/// The files in the folders that would be loaded as tools or prompts. It blocks.
+/// The files in the folders that would be loaded as tools, hooks or prompts. It blocks.
 pub(crate) fn code_files(settings: &LocalSettings) -> Vec<Arc<Path>> {
-    all(settings).found.into_iter().map(|found| found.file).filter(|it| is_module(it)).collect()
+    all(settings).found.into_iter().filter(Found::is_module).map(|found| found.file).collect()
 }
 
 impl Discovery {
@@ -69,16 +71,23 @@ impl Discovery {
         for (role, folder) in folders(settings) {
             let root = folder.path.clean();
             let inside = trusted.paths().filter_map(|path| path.strip_prefix(&root).ok());
-            let modules = inside.filter(|it| is_module(it) && !it.ancestors().any(is_left_out));
-            let all = modules.map(|it| Found::new(role, &folder.path.join(it), folder, settings));
-            self.found.extend(all.filter(|found| !present.contains(&found.key())));
+            let seen = inside.filter(|it| !it.ancestors().any(is_left_out));
+            let all = seen.map(|it| Found::new(role, &folder.path.join(it), folder, settings));
+            let is_gone = |it: &Found| !present.contains(&it.key()) && !it.file.exists();
+            self.found.extend(all.filter(|found| found.is_module() && is_gone(found)));
         }
     }
 
     fn walk(&mut self, role: Role, folder: &Folder, settings: &LocalSettings) {
         let walk = WalkDir::new(&folder.path).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(|it| it.depth() == 0 || !is_left_out(it.path()))
-        {
+        // A folder with a runtime of its own may lie inside another, as `tools/node` does in `tools`.
+        let is_of_other_runtime = |path: &Path| {
+            settings.tools.iter().any(|other| other.runtime != folder.runtime && other.path == path)
+        };
+        let is_seen = |it: &DirEntry| {
+            !(is_left_out(it.path()) || is_of_other_programs(it) || is_of_other_runtime(it.path()))
+        };
+        for entry in walk.into_iter().filter_entry(|it| it.depth() == 0 || is_seen(it)) {
             let entry = match entry {
                 Ok(entry) => entry,
                 Err(error) => {
@@ -92,8 +101,9 @@ impl Discovery {
             }
             if entry.file_type().is_dir() {
                 self.entered.insert(path.to_owned());
-            } else if entry.depth() > 0 && counts(role, &entry) {
-                self.found.push(Found::new(role, path, folder, settings));
+            } else if entry.depth() > 0 && entry.file_type().is_file() {
+                let found = Found::new(role, path, folder, settings);
+                self.found.extend(Some(found).filter(Found::counts));
             }
         }
     }
@@ -114,19 +124,19 @@ impl Discovery {
         if path.is_symlink() {
             self.links.push(path.to_owned());
         }
-        if is_inside && is_module(path) && !self.entered.contains(path) {
+        if is_inside && is_module(path, folder.runtime) && !self.entered.contains(path) {
             // It may be a guard. Loading it will fail, and that is reported.
             return self.found.push(Found::new(role, path, folder, settings));
         }
         let why = error.io_error().map_or("it links to itself".into(), ToString::to_string);
         let error = ScriptError::new(Cause::Unreadable, format_args!("cannot be read: {why}"));
         self.problems.push(Problem::new(path, &settings.folder, error));
-        self.unreadable.push(path.to_owned());
+        self.unreadable.push((role, path.to_owned()));
     }
 
     /// Whether an error kept the walk from the place of `file`.
     pub(super) fn failed_to_reach(&self, file: &Path) -> bool {
-        self.unreadable.iter().any(|it| file.starts_with(it))
+        self.unreadable.iter().any(|(_, it)| file.starts_with(it))
             && !self.found.iter().any(|found| *found.file == *file)
     }
 
@@ -137,20 +147,25 @@ impl Discovery {
 }
 
 pub(super) fn folders(settings: &LocalSettings) -> impl Iterator<Item = (Role, &Folder)> {
-    let LocalSettings { tools, prompts, resources, .. } = settings;
-    [(Role::Tool, tools), (Role::Prompt, prompts), (Role::Resource, resources)]
+    let LocalSettings { tools, hooks, prompts, resources, .. } = settings;
+    [(Role::Tool, tools), (Role::Hook, hooks), (Role::Prompt, prompts), (Role::Resource, resources)]
         .into_iter()
         .flat_map(|(role, folders)| folders.iter().map(move |folder| (role, folder)))
 }
 
-pub(super) fn is_module(file: &Path) -> bool {
-    file.extension().is_some_and(|it| MODULE_EXTENSIONS.iter().any(|known| it == *known))
+fn is_module(file: &Path, runtime: Runtime) -> bool {
+    let extensions: &[&str] = match runtime {
+        Runtime::Embedded => &["js", "mjs", "ts", "mts"],
+        Runtime::Node => &["js", "mjs", "cjs", "ts", "mts"],
+        Runtime::Python => &["py"],
+    };
+    file.extension().is_some_and(|it| extensions.iter().any(|known| it == *known))
 }
 
 pub(super) fn is_left_out(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_for_developers = [".d.ts", ".d.mts"].iter().any(|ending| name.ends_with(ending))
-        || (name.contains(".test.") && is_module(path));
+        || (name.contains(".test.") && is_module(path, Runtime::Embedded));
     name.starts_with('_') || is_hidden_name(&name) || is_for_developers
 }
 
@@ -159,15 +174,17 @@ pub(crate) fn is_hidden_name(name: &str) -> bool {
     name.starts_with('.') || name == "node_modules"
 }
 
+/// A Python environment counts too, whatever its name.
+pub(super) fn is_of_other_programs(entry: &DirEntry) -> bool {
+    is_hidden_name(&entry.file_name().to_string_lossy())
+        || (entry.file_type().is_dir() && entry.path().join("pyvenv.cfg").exists())
+}
+
 /// Whether no configured folder leads to `file` without passing a hidden name.
 pub(super) fn is_hidden(file: &Path, settings: &LocalSettings) -> bool {
     let file = file.clean();
     let mut ways = settings.folders().filter_map(|it| file.strip_prefix(it.path.clean()).ok());
     ways.all(|way| way.iter().any(|name| is_hidden_name(&name.to_string_lossy())))
-}
-
-fn counts(role: Role, entry: &walkdir::DirEntry) -> bool {
-    entry.file_type().is_file() && (role == Role::Resource || is_module(entry.path()))
 }
 
 impl Found {
@@ -187,11 +204,25 @@ impl Found {
         Self {
             role,
             layer: settings.layer,
+            runtime: folder.runtime,
+            root: folder.path.clone(),
             file: file.into(),
             relative,
             prefix: folder.prefix.clone(),
             name,
         }
+    }
+
+    pub(super) fn is_module(&self) -> bool {
+        is_module(&self.file, self.runtime)
+    }
+
+    pub(super) fn is_markdown_prompt(&self) -> bool {
+        self.role == Role::Prompt && self.file.extension().is_some_and(|it| it == "md")
+    }
+
+    fn counts(&self) -> bool {
+        self.role == Role::Resource || self.is_module() || self.is_markdown_prompt()
     }
 
     pub(super) fn key(&self) -> FileKey {
@@ -206,7 +237,9 @@ impl Found {
             file: Arc::clone(&self.file),
             path: self.name.clone(),
             definition,
+            defaults: Object::new(),
             executes: false,
+            runtime: self.is_module().then_some(self.runtime),
             mentions_next: false,
             takes_arguments: false,
             refusal: None,

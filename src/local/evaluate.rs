@@ -13,12 +13,14 @@ use tokio::sync::SetOnce;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::checks::schema;
 use super::discover::{self, FileKey, Found};
 use super::inputs::{Input, Inputs};
-use super::paths;
 use super::process::{Log, Observer, Worker, Workers};
 use super::wire::{self, Cause, Describe, LogLine, Module, Reading, ScriptError};
-use crate::config::LocalSettings;
+use super::{paths, runtimes};
+use crate::config::{LocalSettings, Runtime};
+use crate::os::offload;
 
 /// The most workers that evaluate the files of one load.
 const MAX_WORKERS: u32 = 8;
@@ -52,7 +54,7 @@ impl Evaluation {
     fn deserves_a_retry(&self) -> bool {
         let Some((Reading::Broken(error), ended)) = self.ending.get() else { return false };
         match error.cause {
-            Cause::Import => true,
+            Cause::Import | Cause::Runtime => true,
             Cause::Worker => self.inputs.lock().is_empty() || ended.elapsed() > RETRY_PAUSE,
             _ => false,
         }
@@ -76,9 +78,9 @@ impl Evaluations {
         retries_failures: bool,
         fresh: &mut Vec<Arc<Evaluation>>,
     ) -> Self {
-        let modules = found.iter().filter(|found| discover::is_module(&found.file));
+        let modules = found.iter().filter(|found| found.is_module());
         let evaluations = modules.map(|found| {
-            let request = Describe { role: found.role, module: module(&found.file, settings) };
+            let request = Describe { role: found.role, module: module(found, settings) };
             let known = earlier.and_then(|earlier| earlier.get(found)).filter(|known| {
                 known.request == request
                     && !(retries_failures && known.deserves_a_retry())
@@ -105,12 +107,22 @@ impl Evaluations {
     }
 }
 
-fn module(file: &Path, settings: &LocalSettings) -> Module {
-    let folders = discover::folders(settings).map(|(_, folder)| &*folder.path);
-    // A file that is reached through a linked subfolder lies outside the configured folders.
-    let roots = folders.chain(file.parent()).map(Path::to_owned).collect();
-    let (file, folder) = (file.to_string_lossy().into_owned(), settings.folder.clone());
-    Module { file, folder, roots, trusted: settings.trusted.clone(), ..Module::default() }
+fn module(found: &Found, settings: &LocalSettings) -> Module {
+    let roots = if found.runtime == Runtime::Embedded {
+        let folders = discover::folders(settings).map(|(_, folder)| &*folder.path);
+        // A file that is reached through a linked subfolder lies outside the configured folders.
+        folders.chain(found.file.parent()).map(Path::to_owned).collect()
+    } else {
+        vec![found.root.clone()]
+    };
+    Module {
+        file: found.file.to_string_lossy().into_owned(),
+        runtime: found.runtime,
+        folder: settings.folder.clone(),
+        roots,
+        trusted: settings.trusted.clone(),
+        sources: wire::Sources::new(),
+    }
 }
 
 /// Works through `evaluations` in the background. One that nobody holds any more is skipped.
@@ -157,17 +169,47 @@ impl Evaluator<'_> {
             let why = format!("the name of {} is not UTF-8; rename that folder", path.display());
             return Err(ScriptError::new(Cause::Import, why));
         }
+        if evaluation.request.module.runtime != Runtime::Embedded {
+            return describe_outside(evaluation, self.workers).await;
+        }
         self.observer.log.speak_for(paths::shown(file.as_ref(), folder));
         *self.observer.evaluation.lock() = Arc::downgrade(evaluation);
         let worker = match self.worker.take() {
             Some(worker) => worker,
             None => self.workers.spawn(self.observer.clone()).map_err(ScriptError::of_worker)?,
         };
-        let params = wire::with_version(&evaluation.request);
-        let answer = worker.load(wire::DESCRIBE, &params).await.map_err(ScriptError::of_worker)?;
+        let reading = ask(&worker, &evaluation.request).await?;
         self.worker = Some(worker);
-        serde_json::from_slice(answer.to_json().bytes()).map_err(ScriptError::of_worker)
+        Ok(reading)
     }
+}
+
+/// Node and Python keep what they have imported, so each of their files gets a worker of its own.
+async fn describe_outside(
+    evaluation: &Evaluation,
+    workers: &Workers,
+) -> Result<Reading, ScriptError> {
+    let module = evaluation.request.module.clone();
+    let (runtimes::Sources { inputs, code }, module) =
+        offload(|| (runtimes::Sources::of(&module), module)).await;
+    for input in inputs {
+        evaluation.inputs.lock().add(input);
+    }
+    let module = Module { sources: code?, ..module };
+    let worker = workers.spawn_for(&module, Arc::<Log>::default()).await?;
+    let reading = ask(&worker, &evaluation.request).await?;
+    let Reading::Export { fields, handler, .. } = reading else { return Ok(reading) };
+    Ok(offload(move || match schema::check_export(&fields) {
+        Ok(()) => Reading::Export { fields, handler, sources: module.sources },
+        Err(mistake) => Reading::Mistaken(mistake),
+    })
+    .await)
+}
+
+async fn ask(worker: &Worker, request: &Describe) -> Result<Reading, ScriptError> {
+    let answer = worker.load(wire::DESCRIBE, &wire::with_version(request)).await;
+    let answer = answer.map_err(ScriptError::of_worker)?;
+    serde_json::from_slice(answer.to_json().bytes()).map_err(ScriptError::of_worker)
 }
 
 /// Takes what an evaluator's worker says about the file that it is working on.

@@ -1,16 +1,14 @@
 //! `ctx.exec`: a command with an argument list and no shell. The parent runs it, since a worker
 //! has no `PATH`, and so that it dies with its call.
 
-use std::io;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
 
 use super::permissions::Action;
 use super::process::is_among;
-use crate::os::{Launcher, System};
+use crate::os::{Launcher, Output, System};
 use crate::protocol::{Json, Object};
 
 /// The limit for stdout, and again for stderr.
@@ -28,6 +26,8 @@ pub(super) struct Request {
 struct Options {
     cwd: Option<PathBuf>,
     input: Option<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
 }
 
 impl Request {
@@ -51,37 +51,17 @@ impl Request {
             })?;
         // The rest of the environment may hold secrets.
         let mut command = launcher.command(&found, is_among(System::CURRENT.basic_variables()));
-        command.args(args).current_dir(folder.join(options.cwd.unwrap_or_default()));
+        command
+            .args(args)
+            .envs(options.env)
+            .current_dir(folder.join(options.cwd.unwrap_or_default()));
         let input = options.input.unwrap_or_default();
-        output(launcher, command, &input)
-            .await
-            .map_err(|error| format!("Running {name} failed: {error}"))
+        let output = launcher.output(command, &input, MAX_OUTPUT).await;
+        let Output { code, stdout, stderr } =
+            output.map_err(|error| format!("Running {name} failed: {error}"))?;
+        Ok(Object::new()
+            .with("code", Json::of(&code))
+            .with("stdout", &*stdout)
+            .with("stderr", &*stderr))
     }
-}
-
-async fn output(launcher: &Launcher, command: Command, input: &str) -> io::Result<Object> {
-    let (mut group, (mut stdin, stdout, stderr)) = launcher.spawn(command)?;
-    let feed = async move {
-        // A command need not read its input.
-        let _ = stdin.write_all(input.as_bytes()).await;
-        Ok(())
-    };
-    let exit = async {
-        let status = group.leader_exit().await;
-        // Processes that the command left running would hold the pipes open.
-        group.kill().await;
-        status
-    };
-    let ((), stdout, stderr, status) = tokio::try_join!(feed, text(stdout), text(stderr), exit)?;
-    let code = Json::of(&status.code());
-    Ok(Object::new().with("code", code).with("stdout", &*stdout).with("stderr", &*stderr))
-}
-
-async fn text(stream: impl AsyncRead + Unpin) -> io::Result<String> {
-    let (mut bytes, mut stream) = (Vec::new(), stream.take(MAX_OUTPUT + 1));
-    stream.read_to_end(&mut bytes).await?;
-    if stream.limit() == 0 {
-        return Err(io::Error::other(format!("it wrote more than {} MiB", MAX_OUTPUT >> 20)));
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::discover::Found;
 use super::evaluate::Evaluation;
+use super::markdown::Template;
 use super::script::Script;
 use super::wire::Role;
 use crate::protocol::{Kind, Object};
@@ -21,6 +22,8 @@ pub(super) struct File {
 pub(super) enum State {
     /// It has a function to run.
     Script(Arc<Script>),
+    /// A prompt in Markdown.
+    Template(Arc<Template>),
     /// A plain resource, or a file that only rewords a remote item.
     Static,
     /// It has no default export, and has not had one since zeromcp started.
@@ -43,7 +46,7 @@ impl File {
     /// Stands in for a tool file that has no good version while its top level runs.
     pub(super) fn loading(found: &Found, last: Option<&Self>) -> Option<Self> {
         let state = last.map_or(State::Loading, |last| match last.state {
-            State::Script(_) | State::Static => State::Failed,
+            State::Script(_) | State::Template(_) | State::Static => State::Failed,
             ref unloaded => unloaded.clone(),
         });
         Self::placeholder(found, state, "it is still loading. Call it again in a moment.")

@@ -8,12 +8,13 @@ use super::discover::{self, Discovery, FileKey, Found};
 use super::evaluate::{Evaluation, Evaluations};
 use super::file::{File, State};
 use super::guards::Guards;
+use super::hook::Hook;
 use super::paths;
 use super::permissions::OwnFiles;
 use super::problem::Problem;
 use super::process::Workers;
 use super::reader::Reader;
-use super::wire::Cause;
+use super::wire::{Cause, Role};
 use crate::config::LocalSettings;
 use crate::os::Environment;
 use crate::registry::LocalItem;
@@ -21,6 +22,8 @@ use crate::registry::LocalItem;
 pub(super) struct LayerFiles {
     pub(super) settings: LocalSettings,
     pub(super) items: Vec<Arc<LocalItem>>,
+    /// In the order in which they run.
+    pub(super) hooks: Vec<Arc<Hook>>,
     pub(super) problems: Vec<Problem>,
     pub(super) has_unreadable_file: bool,
     /// The evaluations that had not ended when the files were read.
@@ -84,12 +87,27 @@ impl Walk {
         let loading: Vec<_> = all.filter(|it| it.reading().is_none()).cloned().collect();
 
         let reader = Reader { settings: &settings, own_files, workers };
+        let earlier_hooks = previous.map_or(&[][..], |previous| &previous.hooks);
+        let mut hooks = lost_hooks(&discovery, earlier_hooks, &settings);
         let (mut files, mut problems) = (Vec::new(), discovery.problems);
-        let mut has_unreadable_file = false;
+        let mut has_unreadable_file = !hooks.is_empty();
         for found in &discovery.found {
-            let last = previous.and_then(|previous| previous.files.get(&found.key()));
-            let (file, problem) = reader.read(found, evaluations.get(found), last);
-            files.extend(file.map(|file| (found.key(), file)));
+            let problem = match evaluations.get(found) {
+                // Two of the configured folders may hold the same hook.
+                _ if hooks.iter().any(|hook| hook.is_of(found)) => None,
+                Some(evaluation) if found.role == Role::Hook => {
+                    let last = earlier_hooks.iter().find(|hook| hook.is_of(found));
+                    let (hook, problem) = reader.read_hook(found, evaluation, last);
+                    hooks.push(hook);
+                    problem
+                }
+                evaluation => {
+                    let last = previous.and_then(|previous| previous.files.get(&found.key()));
+                    let (file, problem) = reader.read(found, evaluation, last);
+                    files.extend(file.map(|file| (found.key(), file)));
+                    problem
+                }
+            };
             has_unreadable_file |= problem.as_ref().map(Problem::cause) == Some(Cause::Unreadable);
             problems.extend(problem);
         }
@@ -107,6 +125,7 @@ impl Walk {
         LayerFiles {
             items: files.iter().map(|(_, file)| Arc::clone(&file.item)).collect(),
             files: files.into_iter().collect(),
+            hooks,
             settings,
             problems,
             has_unreadable_file,
@@ -126,4 +145,28 @@ fn lost(found: &Found, settings: &LocalSettings) -> Option<File> {
         paths::shown(&found.file, &settings.folder)
     );
     File::placeholder(found, State::Failed, &why)
+}
+
+/// Stands in for the hooks in each folder that cannot be read. If none is known to have been there,
+/// one stands for them all.
+fn lost_hooks(
+    discovery: &Discovery,
+    earlier: &[Arc<Hook>],
+    settings: &LocalSettings,
+) -> Vec<Arc<Hook>> {
+    let mut lost = Vec::new();
+    for (_, folder) in discovery.unreadable.iter().filter(|(role, _)| *role == Role::Hook) {
+        let why = format!(
+            "{} is gone or cannot be read.\nRestore the folder, or take it out of \"hooks\".",
+            paths::shown(folder, &settings.folder)
+        );
+        let known: Vec<_> = earlier.iter().filter(|hook| hook.file.starts_with(folder)).collect();
+        if known.is_empty() {
+            lost.push(Hook::broken(folder, why.clone(), None, settings).into());
+        }
+        lost.extend(
+            known.iter().map(|it| Hook::broken(&it.file, why.clone(), Some(it), settings).into()),
+        );
+    }
+    lost
 }

@@ -1,9 +1,10 @@
-//! The user's own tools, prompts and resources: finding their files, and running them in workers.
+//! The user's own tools, hooks, prompts and resources: finding their files, and running them in workers.
 //!
-//! No JavaScript runs in the gateway's process. What a file does, it does in a [`worker`] of its
+//! None of their code runs in the gateway's process. What a file does, it does in a [`worker`] of its
 //! own, which can be killed.
 
 mod call;
+mod checks;
 mod code;
 mod credentials;
 mod definition;
@@ -12,17 +13,21 @@ mod evaluate;
 mod exec;
 mod file;
 mod guards;
+mod hook;
 mod host;
 mod inputs;
 mod layer;
 mod log_line;
+mod markdown;
 mod new_file;
 mod paths;
 mod permissions;
+mod powers;
 mod problem;
 mod process;
 mod reader;
 mod resource;
+mod runtimes;
 mod script;
 mod turns;
 mod wire;
@@ -35,14 +40,17 @@ use std::time::Duration;
 use futures_util::future::{pending, select_all};
 use tokio::time::timeout;
 
-use crate::config::Config;
+use crate::config::{Config, LayerKind};
 use crate::os::offload;
-use crate::protocol::{Json, Kind, Object, Outcome, RpcError, results};
-use crate::registry::LocalItem;
+use crate::protocol::{Kind, Object, Outcome, RpcError, results};
+use crate::registry::{Entry, LocalItem};
 use crate::rpc::ClientHandle;
 use crate::services::Services;
+use call::Failure;
 pub(crate) use discover::{code_files, is_hidden_name};
 use evaluate::Evaluation;
+use file::State;
+pub(crate) use hook::Hook;
 pub(crate) use host::Host;
 use layer::{LayerFiles, Walk};
 pub(crate) use new_file::NewFilePath;
@@ -65,6 +73,23 @@ pub(crate) enum Occasion {
     Edit(Arc<Local>),
     /// Some of these were still loading, and have finished.
     Progress(Arc<Local>),
+}
+
+/// One request that a file is to answer.
+pub(crate) struct Call<'a> {
+    /// What was asked for, as the registry has merged it.
+    pub(crate) entry: &'a Arc<Entry>,
+    pub(crate) params: &'a Object,
+    pub(crate) client: Arc<dyn ClientHandle>,
+    pub(crate) host: Arc<dyn Host>,
+}
+
+/// Why a hook gave no result.
+pub(crate) struct HookFailure {
+    /// It names the hook.
+    pub(crate) why: String,
+    /// The hook only threw on the error that `ctx.next` gave it.
+    pub(crate) is_passed_on: bool,
 }
 
 /// The files as they were at one moment.
@@ -97,7 +122,7 @@ impl Local {
         };
         let workers = (previous.as_ref())
             .map_or_else(|| Workers::new(services.clone()), |it| it.workers.clone())
-            .with_message_limit(config.max_message_bytes);
+            .configured_by(config);
 
         let owned = (Arc::clone(config), previous.clone(), services.environment.clone());
         let walks: Vec<_> = offload(move || {
@@ -173,16 +198,38 @@ impl Local {
         &self.problems
     }
 
-    /// Answers `tools/call`, `prompts/get` or `resources/read`, whichever fits `item`.
-    /// `listed` is its definition after the registry's merging.
-    pub(crate) async fn request(
+    /// All of them, in the order in which they run: the user's first, and each layer's by path.
+    pub(crate) fn hooks(&self) -> impl Iterator<Item = &Arc<Hook>> {
+        self.layers.iter().flat_map(|layer| &layer.hooks)
+    }
+
+    pub(crate) async fn run_hook(
         &self,
-        item: &LocalItem,
-        listed: &Json,
-        params: Object,
-        caller: Arc<dyn ClientHandle>,
-        host: Arc<dyn Host>,
-    ) -> Outcome {
+        hook: &Hook,
+        call: Call<'_>,
+    ) -> Result<Object, HookFailure> {
+        let (name, layer) = (format!("The hook {}", hook.name), self.layer(hook.layer));
+        let (why, is_passed_on) = match &hook.script {
+            Ok(script) => match script.run_as_hook(call, &layer.settings).await {
+                Ok(result) => return Ok(result),
+                Err(failure @ Failure::Script(_)) => (
+                    format!("{name} stopped the call. {}", failure.explain(&name)),
+                    failure.is_passed_on(),
+                ),
+                Err(failure) => (failure.explain(&name), false),
+            },
+            Err(why) => (format!("{name} did not load, so the call did not run: {why}"), false),
+        };
+        Err(HookFailure { why: self.workers.services.concealer.redact(&why).into(), is_passed_on })
+    }
+
+    fn layer(&self, kind: LayerKind) -> &LayerFiles {
+        let layer = self.layers.iter().find(|layer| layer.settings.layer == kind);
+        layer.expect("a snapshot's entries and hooks come from its own files")
+    }
+
+    /// Answers `tools/call`, `prompts/get` or `resources/read`, whichever fits `item`.
+    pub(crate) async fn request(&self, item: &LocalItem, call: Call<'_>) -> Outcome {
         let concealer = &self.workers.services.concealer;
         if let Some(why) = &item.refusal {
             let why = concealer.redact(why);
@@ -195,9 +242,14 @@ impl Local {
         let Some((layer, file)) = layer.and_then(|layer| Some((layer, layer.file(item)?))) else {
             return Err(RpcError::invalid_params(format_args!("{} is gone", item.file.display())));
         };
-        match file.script() {
-            Some(script) => script.answer(listed, &params, &layer.settings, caller, host).await,
-            None => resource::read_plain(&item.file, listed, &self.workers).await,
+        let listed = &call.entry.definition;
+        match &file.state {
+            State::Script(script) => script.answer(call, &layer.settings).await,
+            State::Template(template) => {
+                let listed = listed.as_object().unwrap_or_default();
+                Ok(template.render(&definition::prompt_arguments(&listed, call.params)?))
+            }
+            _ => resource::read_plain(&item.file, listed, &self.workers).await,
         }
     }
 

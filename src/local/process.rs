@@ -1,17 +1,22 @@
 //! Worker processes as the parent sees them: started bare, watched, and killed.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
+use std::fmt::Display;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
+use tokio::process::Command;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::inputs::Input;
 use super::turns::{MAX_FILES, Turns};
-use super::wire::{self, LogLine};
+use super::wire::{self, LogLine, Module, ScriptError};
+use super::{paths, runtimes};
+use crate::config::{Config, Runtime};
 use crate::os::Launcher;
 use crate::os::clock::{sleep, timeout};
 use crate::protocol::{Notification, Object, meta, method};
@@ -19,16 +24,26 @@ use crate::rpc::child::{self, Shutdown};
 use crate::rpc::{Answer, Handler, Peer, PeerOptions, RequestError, ServerRequest};
 use crate::services::Services;
 
-const START_LIMIT: Duration = Duration::from_secs(20);
-/// How long a file's top level may take.
-const LOAD_LIMIT: Duration = Duration::from_secs(2);
+/// How long a worker may take to start, and then a file's top level to run.
+#[derive(Clone, Copy)]
+struct LoadLimits {
+    start: Duration,
+    top_level: Duration,
+}
+
+const EMBEDDED: LoadLimits =
+    LoadLimits { start: Duration::from_secs(20), top_level: Duration::from_secs(2) };
+/// uv may have to install packages first, and a large package takes seconds to import.
+const EXTERNAL: LoadLimits =
+    LoadLimits { start: Duration::from_mins(5), top_level: Duration::from_secs(30) };
+
 /// After a call was given up, a worker that takes longer over a ping is taken to be spinning.
 const PING_LIMIT: Duration = Duration::from_secs(1);
 /// How often a worker without calls is pinged, since a timer's callback can spin too.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
 const IDLE_LIMIT: Duration = Duration::from_mins(10);
 
-/// All that a worker sees of the environment. Windows cannot open a socket without `SYSTEMROOT`.
+/// All that an embedded worker sees of the environment. Windows cannot open a socket without `SYSTEMROOT`.
 const INHERITED: [&str; 8] = [
     "HTTP_PROXY",
     "HTTPS_PROXY",
@@ -46,6 +61,8 @@ pub(super) struct Workers {
     pub(super) services: Services,
     pub(super) message_limit: usize,
     pub(super) turns: Arc<Turns>,
+    /// The variables that hold the configuration's secrets.
+    withheld: Arc<BTreeSet<String>>,
     /// The workers that stay between calls.
     kept: Arc<Mutex<Vec<Weak<Peer>>>>,
     tasks: TaskTracker,
@@ -54,38 +71,79 @@ pub(super) struct Workers {
 
 impl Workers {
     pub(super) fn new(services: Services) -> Self {
-        let (kept, tasks, stopping) = Default::default();
-        Self { services, message_limit: 0, turns: Turns::new().into(), kept, tasks, stopping }
+        let (withheld, kept, tasks, stopping) = Default::default();
+        Self {
+            services,
+            message_limit: 0,
+            turns: Turns::new().into(),
+            withheld,
+            kept,
+            tasks,
+            stopping,
+        }
     }
 
     pub(super) fn with_message_limit(self, message_limit: usize) -> Self {
         Self { message_limit, ..self }
     }
 
+    pub(super) fn configured_by(self, config: &Config) -> Self {
+        let withheld = Arc::new(config.secret_variables.clone());
+        Self { withheld, ..self.with_message_limit(config.max_message_bytes) }
+    }
+
+    /// Whether a Node or Python file is kept from this variable.
+    pub(super) fn withholds(&self, variable: &OsStr) -> bool {
+        self.withheld.iter().any(|name| variable.eq_ignore_ascii_case(name))
+    }
+
+    /// Starts a worker with the embedded engine.
     pub(super) fn spawn(&self, observer: Arc<dyn Observer>) -> Result<Worker, String> {
-        let start = || {
-            let mut command =
-                self.services.launcher.command(&Launcher::zeromcp()?, is_among(&INHERITED));
-            command.args(["worker", &std::process::id().to_string()]);
-            let options = PeerOptions {
-                name: "worker".into(),
-                max_message_bytes: self.message_limit,
-                budget: self.services.budget.clone(),
-                // The parent keeps each call's clock, and leaves out the time spent with the user.
-                timeout: None,
-                // Whatever a script has started ends with its call.
-                requests_outlive_calls: false,
-                handler: Arc::new(WorkerHandler(observer)),
-                tasks: self.tasks.clone(),
-            };
-            // A worker has nothing to save, and one that is closed may well be spinning.
-            child::spawn(command, options, Shutdown::Kill, &self.services)
+        let program = Launcher::zeromcp().map_err(cannot_start)?;
+        let mut command = self.services.launcher.command(&program, is_among(&INHERITED));
+        command.args(["worker", &std::process::id().to_string()]);
+        self.start(command, "worker", EMBEDDED, observer)
+    }
+
+    /// Starts a worker of the runtime that `module` needs.
+    pub(super) async fn spawn_for(
+        &self,
+        module: &Module,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Worker, ScriptError> {
+        if module.runtime == Runtime::Embedded {
+            return self.spawn(observer).map_err(ScriptError::of_worker);
+        }
+        let name = paths::shown(module.file.as_ref(), &module.folder);
+        let command = runtimes::command(module, self).await?;
+        self.start(command, &name, EXTERNAL, observer).map_err(ScriptError::of_worker)
+    }
+
+    fn start(
+        &self,
+        command: Command,
+        name: &str,
+        limits: LoadLimits,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Worker, String> {
+        let options = PeerOptions {
+            name: name.into(),
+            max_message_bytes: self.message_limit,
+            budget: self.services.budget.clone(),
+            // The parent keeps each call's clock, and leaves out the time spent with the user.
+            timeout: None,
+            // Whatever a script has started ends with its call.
+            requests_outlive_calls: false,
+            handler: Arc::new(WorkerHandler(observer)),
+            tasks: self.tasks.clone(),
         };
-        let peer = start().map_err(|error| format!("cannot start a worker: {error}"))?;
+        // A worker has nothing to save, and one that is closed may well be spinning.
+        let peer =
+            child::spawn(command, options, Shutdown::Kill, &self.services).map_err(cannot_start)?;
         tokio::spawn(watch(Arc::clone(&peer), self.stopping.clone()));
         let probes = TaskTracker::new();
         probes.close();
-        Ok(Worker { peer, probes })
+        Ok(Worker { peer, probes, limits })
     }
 
     /// Counts `worker` among those that stay between calls. To make room, it stops those that have
@@ -113,6 +171,10 @@ impl Workers {
     }
 }
 
+fn cannot_start(why: impl Display) -> String {
+    format!("cannot start a worker: {why}")
+}
+
 /// Accepts the variables of these names, in either case: both `http_proxy` and `HTTP_PROXY` are used.
 pub(super) fn is_among(names: &[&str]) -> impl Fn(&OsStr) -> bool {
     move |variable| names.iter().any(|name| variable.eq_ignore_ascii_case(name))
@@ -122,6 +184,7 @@ pub(super) fn is_among(names: &[&str]) -> impl Fn(&OsStr) -> bool {
 pub(super) struct Worker {
     pub(super) peer: Arc<Peer>,
     probes: TaskTracker,
+    limits: LoadLimits,
 }
 
 impl Worker {
@@ -134,15 +197,15 @@ impl Worker {
         let request = self.peer.request(method, Object::of(params), None);
         // The file is not to blame for the time that a busy machine takes to start a process.
         let time_out = async {
-            let _ = timeout(START_LIMIT, ping(&self.peer)).await;
-            sleep(LOAD_LIMIT).await;
+            let _ = timeout(self.limits.start, ping(&self.peer)).await;
+            sleep(self.limits.top_level).await;
         };
         tokio::select! {
             // The ping must go first, or it would wait for the file.
             biased;
             () = time_out => Err(format!(
                 "it timed out after {} ms of loading; move slow work into the exported function",
-                LOAD_LIMIT.as_millis()
+                self.limits.top_level.as_millis()
             )),
             reply = request => match reply {
                 Ok(outcome) => outcome.map_err(|error| error.to_string()),

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use super::discover::Found;
 use super::evaluate::Evaluation;
 use super::file::{File, State};
+use super::hook::{self, Hook};
+use super::markdown::Template;
 use super::permissions::{OwnFiles, Permissions};
 use super::problem::Problem;
 use super::process::Workers;
@@ -13,9 +15,9 @@ use super::script::Script;
 use super::wire::{
     Cause, Handler, Mistake, Module, Program, Reading, Role, ScriptError, SourceLocation,
 };
-use super::{definition, resource};
-use crate::config::LocalSettings;
-use crate::protocol::{Json, Object};
+use super::{definition, paths, resource};
+use crate::config::{Globs, LayerKind, LocalSettings};
+use crate::protocol::{Json, Kind, Object};
 use crate::registry::LocalItem;
 
 const NO_EXPORT: &str =
@@ -36,16 +38,7 @@ impl Reader<'_> {
         evaluation: Option<&Arc<Evaluation>>,
         last: Option<&File>,
     ) -> (Option<File>, Option<Problem>) {
-        let Some(evaluation) = evaluation else {
-            return (
-                Some(File {
-                    item: resource::plain(found).into(),
-                    state: State::Static,
-                    evaluation: None,
-                }),
-                None,
-            );
-        };
+        let Some(evaluation) = evaluation else { return self.read_without_code(found) };
         // It is made anew, so that it follows the current names and permissions.
         let last_good = || self.load(found, last?.evaluation.as_ref()?, last).ok()?;
         if evaluation.reading().is_none() {
@@ -77,6 +70,115 @@ impl Reader<'_> {
                 (last_good.or_else(|| placeholder(State::Failed, &problem)), Some(problem))
             }
         }
+    }
+
+    fn read_without_code(&self, found: &Found) -> (Option<File>, Option<Problem>) {
+        let file =
+            |item: LocalItem, state| Some(File { item: item.into(), state, evaluation: None });
+        if !found.is_markdown_prompt() {
+            return (file(resource::plain(found), State::Static), None);
+        }
+        match Template::read(found, self.settings) {
+            Ok(template) => {
+                let item =
+                    LocalItem { executes: true, ..found.item(Kind::Prompt, template.definition()) };
+                (file(item, State::Template(template.into())), None)
+            }
+            Err(error) => {
+                let file = (error.cause == Cause::Untrusted)
+                    .then(|| File::untrusted(found, &error.message));
+                (file, Some(Problem::new(&found.file, &self.settings.folder, error)))
+            }
+        }
+    }
+
+    /// As [`Self::read`]. A rule that was edited may be stricter now, so no earlier version runs
+    /// in the place of a broken one.
+    pub(super) fn read_hook(
+        &self,
+        found: &Found,
+        evaluation: &Evaluation,
+        last: Option<&Arc<Hook>>,
+    ) -> (Arc<Hook>, Option<Problem>) {
+        let broken = |why| Hook::broken(&found.file, why, last.map(AsRef::as_ref), self.settings);
+        let hook = match evaluation.reading() {
+            None => {
+                return (
+                    broken("it is still loading. Call again in a moment.".into()).into(),
+                    None,
+                );
+            }
+            Some(Reading::Helper {}) => Err(ScriptError::new(Cause::Export, NO_EXPORT)),
+            Some(Reading::Broken(error)) => Err(error.clone()),
+            Some(Reading::Mistaken(mistake)) => Err(locate(mistake.clone(), &found.file)),
+            Some(Reading::Export { fields, handler, sources }) => {
+                let module =
+                    Module { sources: sources.clone(), ..evaluation.request.module.clone() };
+                let hook = self.hook(found, fields, handler.map(|_| module), last);
+                hook.map_err(|mistake| locate(mistake, &found.file))
+            }
+        };
+        match hook.map_err(|error| Problem::new(&found.file, &self.settings.folder, error)) {
+            Ok(hook) => (hook.into(), None),
+            Err(problem) => {
+                (broken(format!("{problem}\nMend or delete the file.")).into(), Some(problem))
+            }
+        }
+    }
+
+    fn hook(
+        &self,
+        found: &Found,
+        export: &Json,
+        module: Option<Module>,
+        last: Option<&Arc<Hook>>,
+    ) -> Result<Hook, Mistake> {
+        let export = export.as_object().unwrap_or_default();
+        let tools = hook::read_export(&export)?;
+        let module = module.ok_or_else(|| Mistake::new("execute", "execute must be a function"))?;
+        let permissions = self.permissions(found, &export)?;
+        Ok(Hook {
+            name: paths::shown(&found.file, &self.settings.folder).into(),
+            tools,
+            // A project's hook sees every call, and must not reach what the user has hidden too.
+            hidden_tools: match self.settings.layer {
+                LayerKind::User => permissions.hidden_tools.clone(),
+                LayerKind::Project => Globs::default(),
+            },
+            file: Arc::clone(&found.file),
+            layer: self.settings.layer,
+            script: Ok(self.script(
+                found,
+                module,
+                permissions,
+                last.and_then(|it| it.script.as_ref().ok()),
+            )),
+        })
+    }
+
+    fn permissions(&self, found: &Found, export: &Object) -> Result<Permissions, Mistake> {
+        let environment = &self.workers.services.environment;
+        Permissions::read(
+            export.get("permissions"),
+            found.runtime,
+            self.settings,
+            self.own_files,
+            environment,
+        )
+        .map_err(|why| Mistake::new("permissions", why))
+    }
+
+    /// It is `last`, with its worker, if nothing has changed.
+    fn script(
+        &self,
+        found: &Found,
+        module: Module,
+        Permissions { policy, time_limit, .. }: Permissions,
+        last: Option<&Arc<Script>>,
+    ) -> Arc<Script> {
+        let program = Program { role: found.role, module, policy };
+        let script = Script::new(found, program, time_limit, self.workers);
+        last.filter(|last| ***last == script).cloned().unwrap_or_else(|| script.into())
     }
 
     /// `None` for a module that exports no definition.
@@ -116,27 +218,18 @@ impl Reader<'_> {
         let export: Object = export.as_object().unwrap_or_default();
         let (kind, definition) =
             definition::read(found, &export, module.is_some(), &self.settings.separator)?;
-        let declared = export.get("permissions").map(Json::detached);
-        let Permissions { policy, hidden_tools, time_limit } = Permissions::read(
-            declared.as_ref(),
-            self.settings,
-            self.own_files,
-            &self.workers.services.environment,
-        )
-        .map_err(|why| Mistake::new("permissions", why))?;
+        let permissions = self.permissions(found, &export)?;
+        let hidden_tools = permissions.hidden_tools.clone();
         let mentions_next = module.as_ref().is_some_and(mentions_next);
-        let script = module.map(|module| {
-            let program = Program { role: found.role, module, policy };
-            let script = Script::new(found, program, time_limit, self.workers);
-            let unchanged = last.and_then(File::script).cloned().filter(|it| **it == script);
-            unchanged.unwrap_or_else(|| script.into())
-        });
+        let script =
+            module.map(|it| self.script(found, it, permissions, last.and_then(File::script)));
         let (executes, item) = (script.is_some(), found.item(kind, definition));
         let item = LocalItem {
             executes,
             mentions_next,
             takes_arguments,
-            permissions: declared,
+            defaults: definition::defaults(&export, found.role),
+            permissions: export.get("permissions").map(Json::detached),
             hidden_tools,
             ..item
         };

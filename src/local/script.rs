@@ -1,22 +1,24 @@
 //! A file with code to run: its worker, started on first use, and its answers in MCP's terms.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use super::call::{self, Failure, Powers};
+use super::call::{self, Failure};
+use super::checks::schema::Schemas;
 use super::discover::Found;
-use super::host::Host;
+use super::powers::{Guest, Powers};
 use super::process::{Log, Observer, Worker, Workers};
+use super::runtimes::{self, Exchange};
 use super::turns::Turn;
 use super::wire::{self, Program, Role};
-use super::{credentials, exec, paths, resource};
-use crate::config::LocalSettings;
+use super::{Call, credentials, definition, exec, paths, resource};
+use crate::config::{LocalSettings, Runtime};
+use crate::os::offload;
 use crate::protocol::{Json, Object, Outcome, RpcError, meta, results};
-use crate::rpc::ClientHandle;
+use crate::registry::Entry;
 
 pub(super) struct Script {
     program: Program,
@@ -28,26 +30,35 @@ pub(super) struct Script {
     /// The calls that are running share one turn, as they share the worker.
     turn: Mutex<Weak<Turn>>,
     running: tokio::sync::Mutex<Option<Arc<Running>>>,
-    /// An override inherits the remote tool's schema, so its definition can change when its file
-    /// has not.
+    /// That of the last call. A hook's tool differs from call to call, and an override inherits the
+    /// remote tool's schema, which can change when its file has not.
     definition: Mutex<Option<Arc<Definition>>>,
 }
 
 /// The definition as the registry lists it, parsed once for all calls.
 struct Definition {
-    text: Json,
+    entry: Arc<Entry>,
     fields: Object,
+    /// `ctx.tool`.
+    about: Json,
+    schemas: Json,
+    /// For a worker that leaves the checks to the parent.
+    checks: OnceLock<Arc<Schemas>>,
 }
 
 impl Definition {
-    fn schemas(&self) -> Object {
+    fn of(entry: &Arc<Entry>) -> Self {
+        let fields = entry.definition_for_file().as_object().unwrap_or_default();
         let mut schemas = Object::new();
         for (name, key) in [("input", "inputSchema"), ("output", "outputSchema")] {
-            if let Some(schema) = self.fields.get(key) {
-                schemas.set(name, schema.clone());
-            }
+            fields.get(key).inspect(|schema| schemas.set(name, Json::clone(schema)));
         }
-        schemas
+        let about = Object::new()
+            .with("name", &*entry.name)
+            .with("server", entry.origin().map_or(Entry::LOCAL, |origin| &origin.server))
+            .with("annotations", fields.object("annotations").unwrap_or_default());
+        let (entry, checks) = (Arc::clone(entry), OnceLock::new());
+        Self { entry, fields, about: about.into(), schemas: schemas.into(), checks }
     }
 }
 
@@ -111,56 +122,87 @@ impl Script {
         }
     }
 
+    /// Runs a tool, a prompt or a resource.
     pub(super) async fn answer(
         self: &Arc<Self>,
-        listed: &Json,
-        params: &Object,
+        call: Call<'_>,
         settings: &LocalSettings,
-        caller: Arc<dyn ClientHandle>,
-        host: Arc<dyn Host>,
     ) -> Outcome {
-        let definition = self.definition(listed);
-        let listed = &definition.fields;
-        let mut run = match self.program.role {
-            Role::Tool => tool_run(listed, params),
+        let definition = self.definition(call.entry);
+        let (listed, params) = (&definition.fields, call.params);
+        let run = match self.program.role {
+            Role::Tool | Role::Hook => tool_run(listed, params),
             Role::Prompt => prompt_run(listed, params)?,
             Role::Resource => resource::run(listed, params),
         };
-        if let Some(token) =
-            params.object(meta::KEY).and_then(|mut it| it.remove(meta::PROGRESS_TOKEN))
-        {
-            run.set(meta::KEY, Object::new().with(meta::PROGRESS_TOKEN, token));
-        }
-        let script = Arc::clone(self);
-        let exec: call::Exec = Box::new(move |request| Box::pin(Arc::clone(&script).exec(request)));
-        let answer = async {
-            if let Some(credentials) = self.credentials(settings).await? {
-                run.set("credentials", credentials);
-            }
-            let _turn = self.turn(host.depth()).await?;
-            self.run(run, &definition, Powers::new(caller, host, Some(exec))).await
-        };
-        answer.await.or_else(|failure| {
+        self.run(run, &definition, call, settings).await.or_else(|failure| {
             let text = failure.explain(&listed.text("name").unwrap_or_default());
             let text = self.workers.services.concealer.redact(&text);
             match self.program.role {
-                Role::Tool => Ok(results::error(&text)),
+                Role::Tool | Role::Hook => Ok(results::error(&text)),
                 Role::Prompt | Role::Resource => Err(RpcError::internal(text)),
             }
         })
     }
 
+    pub(super) async fn run_as_hook(
+        self: &Arc<Self>,
+        call: Call<'_>,
+        settings: &LocalSettings,
+    ) -> Result<Object, Failure> {
+        let definition = self.definition(call.entry);
+        self.run(tool_run(&definition.fields, call.params), &definition, call, settings).await
+    }
+
     async fn run(
+        self: &Arc<Self>,
+        mut run: Object,
+        definition: &Arc<Definition>,
+        Call { params, client, host, .. }: Call<'_>,
+        settings: &LocalSettings,
+    ) -> Result<Object, Failure> {
+        run.set("tool", definition.about.clone());
+        run.set("caller", host.about_caller());
+        if let Some(token) =
+            params.object(meta::KEY).and_then(|mut it| it.remove(meta::PROGRESS_TOKEN))
+        {
+            run.set(meta::KEY, Object::new().with(meta::PROGRESS_TOKEN, token));
+        }
+        if let Some(credentials) = self.credentials(settings).await? {
+            run.set("credentials", credentials);
+        }
+        let _turn = self.turn(host.depth()).await?;
+        let powers = |guest| Powers { client, host, guest };
+        if self.program.module.runtime == Runtime::Embedded {
+            let script = Arc::clone(self);
+            let exec = Guest::Embedded(Box::new(move |it| Box::pin(Arc::clone(&script).exec(it))));
+            return self.run_embedded(run, definition, powers(exec)).await;
+        }
+        let schemas =
+            definition.checks.get_or_init(|| Schemas::new(definition.schemas.clone()).into());
+        let checked =
+            call::within(self.time_limit, Exchange::begin(Arc::clone(schemas), arguments(params)))
+                .await;
+        let exchange =
+            checked.ok_or(Failure::TimedOut(self.time_limit))?.map_err(Failure::Script)?;
+        let running = self.running().await.map_err(Failure::Worker)?;
+        let powers = powers(Guest::External(Arc::clone(&exchange)));
+        let answer = call::make(&running.worker, wire::RUN, run, powers, self.time_limit).await?;
+        exchange.finish(&answer).await.map_err(Failure::Script)
+    }
+
+    async fn run_embedded(
         &self,
-        mut params: Object,
+        mut run: Object,
         definition: &Arc<Definition>,
         powers: Powers,
     ) -> Result<Object, Failure> {
         let running = self.running().await.map_err(Failure::Worker)?;
-        if running.needs_schema_of(definition) {
-            params.set("schemas", definition.schemas());
+        // A hook's calls for different tools may overtake each other, so each brings its schemas.
+        if self.program.role == Role::Hook || running.needs_schema_of(definition) {
+            run.set("schemas", definition.schemas.clone());
         }
-        let answer = call::make(&running.worker, wire::RUN, params, powers, self.time_limit).await;
+        let answer = call::make(&running.worker, wire::RUN, run, powers, self.time_limit).await;
         if answer.is_ok() {
             running.confirm_schema_of(definition);
         }
@@ -190,13 +232,10 @@ impl Script {
         }))
     }
 
-    fn definition(&self, listed: &Json) -> Arc<Definition> {
+    fn definition(&self, entry: &Arc<Entry>) -> Arc<Definition> {
         let mut known = self.definition.lock();
-        known.take_if(|known| known.text != *listed);
-        Arc::clone(known.get_or_insert_with(|| {
-            Definition { text: listed.clone(), fields: listed.as_object().unwrap_or_default() }
-                .into()
-        }))
+        known.take_if(|known| !Arc::ptr_eq(&known.entry, entry) && known.entry != *entry);
+        Arc::clone(known.get_or_insert_with(|| Definition::of(entry).into()))
     }
 
     async fn running(&self) -> Result<Arc<Running>, String> {
@@ -206,7 +245,14 @@ impl Script {
         {
             return Ok(Arc::clone(running));
         }
-        let worker = self.workers.spawn(self.log.clone())?;
+        let module = &self.program.module;
+        // Node and Python read the files again, and those may have changed since they were trusted.
+        if module.runtime != Runtime::Embedded && module.trusted.is_some() {
+            let module = module.clone();
+            offload(move || runtimes::Sources::of(&module).code).await.map_err(|it| it.message)?;
+        }
+        let worker =
+            self.workers.spawn_for(module, self.log.clone()).await.map_err(|it| it.message)?;
         worker.load(wire::LOAD, &wire::with_version(&self.program)).await?;
         self.workers.keep(&worker);
         Ok(Arc::clone(current.insert(Running { worker, schema: Mutex::default() }.into())))
@@ -233,17 +279,7 @@ fn tool_run(listed: &Object, params: &Object) -> Object {
 }
 
 fn prompt_run(listed: &Object, params: &Object) -> Result<Object, RpcError> {
-    let given = params.object("arguments").unwrap_or_default();
-    let given: HashSet<_> = given.iter().map(|(name, _)| name).collect();
-    for argument in listed.read::<Vec<Object>>("arguments").unwrap_or_default() {
-        let name = argument.text("name").unwrap_or_default();
-        if argument.get("required").is_some_and(Json::is_true) && !given.contains(&*name) {
-            return Err(RpcError::invalid_params(format_args!(
-                "Missing required argument: {name}"
-            )));
-        }
-    }
-    let mut run = Object::new().with("arguments", arguments(params));
+    let mut run = Object::new().with("arguments", definition::prompt_arguments(listed, params)?);
     if let Some(description) = listed.get("description") {
         run.set("description", description.clone());
     }

@@ -15,7 +15,12 @@
 //! [`RUN`] has the parameters of `Run` in `worker/js/native.d.ts`, and gives the MCP result. It may
 //! also carry `schemas`, whose `input` and `output` check that call and all later ones until other
 //! `schemas` come. An error whose `data` is [`OUT_OF_MEMORY`] asks for the worker to be replaced.
-//! MCP's `notifications/cancelled` ends a call, which then gets no answer.
+//! With [`PASSED_ON`], it is the error of a [`NEXT`] that the file did not catch. MCP's
+//! `notifications/cancelled` ends a call, which then gets no answer.
+//!
+//! A Node or Python worker differs in three ways. It takes only one [`DESCRIBE`], it is sent no
+//! `schemas`, and its answer to [`RUN`] is the `value` that the file returned, with
+//! `isReply` if that is another tool's result. The parent does the rest.
 //!
 //! While a call runs, the worker may send these requests. Each has the id of that call under
 //! [`CALL_ID`] in `_meta`.
@@ -23,8 +28,12 @@
 //! | Request | Parameters | Result | Open to |
 //! | --- | --- | --- | --- |
 //! | [`CALL`] | `name`, `arguments` | The tool's result | Files and `run_code` |
-//! | [`NEXT`] | `arguments` | The replaced tool's result | Files |
-//! | [`EXEC`] | `command`, `args`, `options` | `code`, `stdout`, `stderr` | Files |
+//! | [`DATA`] | `name`, `arguments` | `value` | Files and `run_code` |
+//! | [`NEXT`] | `arguments` | The replaced or hooked tool's result | Files |
+//! | [`READ`] | `uri` | The resource's result | Files |
+//! | [`CONFIRM`] | `message` | `value` | Files |
+//! | [`ELICIT`] | `message`, `fields` | `action`, `content` | Files |
+//! | [`EXEC`] | `command`, `args`, `options` | `code`, `stdout`, `stderr` | Embedded files |
 //! | [`SEARCH`] | `query` | `tools` | `run_code` |
 //!
 //! No more than [`MAX_REQUESTS`] of them may be open at once.
@@ -43,12 +52,12 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use super::log_line::LogLine;
 use super::permissions::Policy;
-use crate::config::TrustedFiles;
+use crate::config::{Runtime, TrustedFiles};
 use crate::protocol::{Json, Kind, Object};
 
 /// Raised with every change to the protocol. The two ends can differ when the binary is upgraded
 /// while zeromcp runs.
-pub(super) const VERSION: u64 = 3;
+pub(super) const VERSION: u64 = 4;
 
 pub(super) const DESCRIBE: &str = "zeromcp/describe";
 pub(super) const LOAD: &str = "zeromcp/load";
@@ -56,7 +65,11 @@ pub(super) const RUN: &str = "zeromcp/run";
 pub(super) const RUN_CODE: &str = "zeromcp/runCode";
 
 pub(super) const CALL: &str = "zeromcp/call";
+pub(super) const DATA: &str = "zeromcp/data";
 pub(super) const NEXT: &str = "zeromcp/next";
+pub(super) const READ: &str = "zeromcp/read";
+pub(super) const CONFIRM: &str = "zeromcp/confirm";
+pub(super) const ELICIT: &str = "zeromcp/elicit";
 pub(super) const SEARCH: &str = "zeromcp/search";
 pub(super) const EXEC: &str = "zeromcp/exec";
 pub(super) const LOG: &str = "zeromcp/log";
@@ -67,6 +80,7 @@ pub(super) const MAX_REQUESTS: usize = 1000;
 
 pub(super) const CALL_ID: &str = "zeromcp/call";
 pub(super) const OUT_OF_MEMORY: Json = Json::literal(r#""out of memory""#);
+pub(super) const PASSED_ON: Json = Json::literal(r#""passed on""#);
 
 /// The parameters of a request to a new worker.
 pub(super) fn with_version(params: &impl Serialize) -> Object {
@@ -90,6 +104,7 @@ pub(super) fn check_version(params: &Object) -> Result<(), String> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Role {
     Tool,
+    Hook,
     Prompt,
     Resource,
 }
@@ -108,7 +123,7 @@ impl Role {
     /// The exported function that answers a request.
     pub(super) fn handler(self) -> &'static str {
         match self {
-            Self::Tool => "execute",
+            Self::Tool | Self::Hook => "execute",
             Self::Prompt => "render",
             Self::Resource => "read",
         }
@@ -118,9 +133,10 @@ impl Role {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Module {
     pub(super) file: String,
+    pub(super) runtime: Runtime,
     /// Where relative paths start.
     pub(super) folder: PathBuf,
-    /// The folders that imports must stay inside.
+    /// The folders that imports must stay inside. For Node and Python it is the file's tool folder.
     pub(super) roots: Vec<PathBuf>,
     /// If there is a list, no other content may be read from the disk.
     pub(super) trusted: Option<Arc<TrustedFiles>>,
@@ -133,7 +149,7 @@ pub(super) type Sources = BTreeMap<String, Source>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Source {
-    /// Plain JavaScript.
+    /// For the embedded engine it is plain JavaScript.
     pub(super) code: Arc<str>,
     /// The source map of a TypeScript file.
     pub(super) map: Option<Arc<str>>,
@@ -213,6 +229,8 @@ pub(crate) enum Cause {
     OutOfMemory,
     /// The export is not a valid definition.
     Export,
+    /// The program that is to run the file was not found.
+    Runtime,
     /// The worker did not start, crashed or ran out of time.
     Worker,
 }

@@ -90,6 +90,13 @@ impl ClientInfo {
         Self { capabilities: capabilities.into(), ..self.clone() }
     }
 
+    #[must_use]
+    pub(crate) fn without_roots(&self) -> Self {
+        let mut capabilities = self.capabilities.as_object().unwrap_or_default();
+        capabilities.remove("roots");
+        Self { capabilities: capabilities.into(), ..self.clone() }
+    }
+
     /// Refuses a server's request if this client has not declared the capability that it needs.
     pub(crate) fn check_can_answer(&self, question: &str, params: &Object) -> Result<(), RpcError> {
         let needed: &[&'static str] = match question {

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod client;
+pub(crate) mod elicitation;
 mod era;
 mod error;
 pub(crate) mod extension;
@@ -31,6 +32,6 @@ pub(crate) use message::{
     MAX_BATCH, Malformed, Message, Notification, Outcome, Request, Response, batch_too_long,
     payload_of,
 };
-pub(crate) use object::Object;
+pub(crate) use object::{Object, fold_key};
 pub(crate) use skim::Skim;
 pub(crate) use sse::{SseDecoder, SseEvent};

@@ -183,6 +183,15 @@ impl Object {
         Some(removed.1)
     }
 
+    pub(crate) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        let kept: Vec<_> = self.iter().map(|(key, _)| keep(&key)).collect();
+        if kept.contains(&false) {
+            let mut kept = kept.into_iter();
+            self.members.retain(|_| kept.next() == Some(true));
+            self.unedited = None;
+        }
+    }
+
     /// Edits the object under `key`, which is created if need be and dropped if the edit empties it.
     pub(crate) fn edit(&mut self, key: &'static str, change: impl FnOnce(&mut Self)) {
         let mut inner = self.object(key).unwrap_or_default();
@@ -232,6 +241,15 @@ impl Object {
         self.write(&mut text);
         Json::from_valid(text)
     }
+}
+
+/// `key` in a form that is equal for all its spellings in upper and lower case. It unites whatever
+/// Go's JSON reader does, such as `k` and the Kelvin sign, or `s` and `ſ`.
+pub(crate) fn fold_key(key: &str) -> String {
+    if key.is_ascii() {
+        return key.to_ascii_uppercase();
+    }
+    key.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).collect()
 }
 
 impl From<Object> for Json {

@@ -43,3 +43,9 @@ pub(crate) fn started_task(result: &Object, era: Era) -> Option<Object> {
         Era::Modern => (result.get(TYPE)?.as_str()? == "task").then(|| result.clone()),
     }
 }
+
+/// The text of each text block of a tool's result.
+pub(crate) fn texts(result: &Object) -> Vec<String> {
+    let blocks = result.read::<Vec<Object>>("content").unwrap_or_default();
+    blocks.iter().filter_map(|block| block.read("text")).collect()
+}

@@ -5,12 +5,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::entry::Origin;
+use super::fixed::Fixed;
 use super::names::FullName;
 use super::pins::{Approval, ServerPins};
 use super::repair::{self, ValidDefinition};
 use super::source::{Remote, identify};
 use super::warning::{Fault, Faults, Warning};
 use crate::config::{Exposure, Naming};
+use crate::protocol::headers::ParamHeader;
 use crate::protocol::{Json, Kind};
 
 pub(super) struct CheckedCatalog {
@@ -34,7 +36,11 @@ pub(super) struct RemoteDefinition {
     /// The server's own name or URI for it.
     pub(super) name: Arc<str>,
     pub(super) full_name: FullName,
+    /// It lacks the fixed arguments.
     pub(super) valid: ValidDefinition,
+    fixed: Option<Arc<Fixed>>,
+    /// Those that the server asks for, which may be of fixed arguments too.
+    param_headers: Vec<ParamHeader>,
     /// The server's `include` or `exclude` hides it.
     pub(super) is_filtered: bool,
     pub(super) approval: Approval,
@@ -82,7 +88,8 @@ impl RemoteDefinition {
         Origin {
             server: Arc::clone(&self.server),
             name: Arc::clone(&self.name),
-            param_headers: self.valid.param_headers.clone(),
+            param_headers: self.param_headers.clone(),
+            fixed: self.fixed.clone(),
         }
     }
 
@@ -132,14 +139,24 @@ fn check_list(
         }
         let full_name = FullName::of_remote(naming, kind, server, exposure, &name);
         match valid {
-            Some(valid) => list.definitions.push(RemoteDefinition {
-                server: Arc::clone(server),
-                is_filtered: is_filtered(kind, exposure, &name),
-                name,
-                full_name,
-                valid,
-                approval,
-            }),
+            Some(mut valid) => {
+                let param_headers = valid.param_headers.clone();
+                let fixed =
+                    Fixed::of(exposure, &name, &valid.definition).filter(|_| kind == Kind::Tool);
+                if let Some(fixed) = &fixed {
+                    valid.hide(fixed);
+                }
+                list.definitions.push(RemoteDefinition {
+                    fixed,
+                    param_headers,
+                    server: Arc::clone(server),
+                    is_filtered: is_filtered(kind, exposure, &name),
+                    name,
+                    full_name,
+                    valid,
+                    approval,
+                });
+            }
             None => list.invalid.push((name, full_name)),
         }
     }

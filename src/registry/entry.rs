@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::fixed::Fixed;
 use super::meta::MetaTool;
 use super::names::FullName;
 use super::repair::ValidDefinition;
@@ -17,6 +18,13 @@ pub(crate) struct Origin {
     /// The name or URI to send.
     pub(crate) name: Arc<str>,
     pub(crate) param_headers: Vec<ParamHeader>,
+    pub(crate) fixed: Option<Arc<Fixed>>,
+}
+
+impl Origin {
+    pub(crate) fn of_resource(server: Arc<str>, uri: &str) -> Self {
+        Self { server, name: uri.into(), param_headers: Vec::new(), fixed: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,6 +136,26 @@ impl Entry {
         self.legacy.as_ref().filter(|_| era == Era::Legacy).unwrap_or(&self.definition)
     }
 
+    /// The definition that a file's arguments are checked against, which has the fixed ones too.
+    pub(crate) fn definition_for_file(&self) -> Json {
+        let fixed = self.fixed().map(|fixed| fixed.allowed_in(&self.definition));
+        fixed.unwrap_or_else(|| self.definition.clone())
+    }
+
+    pub(crate) fn fixed(&self) -> Option<&Fixed> {
+        self.origin()?.fixed.as_deref()
+    }
+
+    /// `None` if it has no such schema anyway.
+    pub(super) fn without_output_schema(&self) -> Option<Self> {
+        let without = |definition: &Json| {
+            let mut definition = definition.as_object()?;
+            definition.remove("outputSchema").map(|_| Json::from(definition))
+        };
+        let legacy = self.legacy.as_ref().map(|it| without(it).unwrap_or_else(|| it.clone()));
+        Some(Self { definition: without(&self.definition)?, legacy, ..self.clone() })
+    }
+
     /// The remote tool, prompt or resource that this entry is, or replaces.
     pub(crate) fn origin(&self) -> Option<&Origin> {
         match &self.target {
@@ -178,7 +206,7 @@ impl Entry {
     /// The hashed name counts even while the entry is listed without a hash, since the tool that
     /// it usually collides with may only be down.
     pub(crate) fn is_restricted_by(&self, globs: &Globs) -> bool {
-        self.names().any(|name| globs.matches(name)) || self.is_hashed_in(globs)
+        globs.matches_any(self.names()) || self.is_hashed_in(globs)
     }
 
     fn is_hashed_in(&self, globs: &Globs) -> bool {
@@ -189,8 +217,9 @@ impl Entry {
     /// not count, or a server could be let in by giving its tool the name of another's.
     pub(crate) fn is_permitted_by(&self, globs: &Globs) -> bool {
         let is_lost = |name: &str| self.collided && *name == *self.full_name.cleaned;
-        self.names().any(|name| !is_lost(name) && globs.matches(name))
-            || (self.shortened_from().is_some() && self.is_hashed_in(globs))
+        let is_named = globs.matches_any(self.names().filter(|name| !is_lost(name)))
+            || (self.shortened_from().is_some() && self.is_hashed_in(globs));
+        is_named && !globs.takes_out(self.names())
     }
 
     pub(super) fn listed_name(&self) -> ListedName {

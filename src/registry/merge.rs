@@ -22,7 +22,7 @@ use super::repair::{self, ValidDefinition};
 use super::skills::Skills;
 use super::source::{LocalItem, Remote, identify};
 use super::warning::{Faults, Warning};
-use crate::config::{Config, LayerKind};
+use crate::config::{Config, LayerKind, ServerEntry};
 use crate::protocol::{Era, Kind, Object};
 
 /// The servers whose lists are known, in the order of the configuration.
@@ -315,8 +315,12 @@ impl<'a> Merger<'a> {
             overrides.standalone.iter().partition(|file| file.item.may_guard());
         for NamedFile { item, name } in rewordings {
             self.record_file(item, Arc::clone(&name.cleaned), name);
-            let (file, name) = (Arc::clone(&item.file), Arc::clone(&name.joined));
-            self.warnings.push(Warning::NothingToReword { kind: self.kind, file, name });
+            let is_unasked =
+                |it: &ServerEntry| it.connection.is_on_demand && it.exposure.prefix == item.path[0];
+            if !self.config.servers.iter().any(is_unasked) {
+                let (file, name) = (Arc::clone(&item.file), Arc::clone(&name.joined));
+                self.warnings.push(Warning::NothingToReword { kind: self.kind, file, name });
+            }
         }
         let taken = remotes.iter().enumerate().filter_map(|(at, remote)| {
             let is_listed =
@@ -372,7 +376,9 @@ impl<'a> Merger<'a> {
         name: ListedName,
         replaced: Option<&Arc<Entry>>,
     ) -> Option<Arc<Entry>> {
-        let valid = self.check_file(item, inherit(item, &name.name, replaced.map(|it| &**it)))?;
+        let mut valid =
+            self.check_file(item, inherit(item, &name.name, replaced.map(|it| &**it)))?;
+        replaced.and_then(|it| it.fixed()).into_iter().for_each(|fixed| valid.hide(fixed));
         let (target, inner) = match replaced {
             Some(replaced) if !item.may_guard() => (replaced.target.clone(), None),
             _ => {

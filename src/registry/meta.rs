@@ -1,10 +1,11 @@
-//! The tools that stand in for all the others in search mode and code mode.
+//! zeromcp's own tools: those of search mode and code mode, and `read_result`.
 
 use std::num::NonZeroUsize;
 
 use bytes::Bytes;
 use serde_json::{Value, json};
 
+use super::entry::Entry;
 use crate::config::Mode;
 use crate::protocol::{Json, Object};
 
@@ -22,6 +23,7 @@ pub(crate) enum MetaTool {
     Call,
     CallReadOnly,
     RunCode,
+    ReadResult,
 }
 
 impl MetaTool {
@@ -34,6 +36,7 @@ impl MetaTool {
             Self::Call => "call_tool",
             Self::CallReadOnly => "call_read_only_tool",
             Self::RunCode => "run_code",
+            Self::ReadResult => "read_result",
         }
     }
 
@@ -46,7 +49,7 @@ impl MetaTool {
     }
 
     pub(super) fn is_read_only(self) -> bool {
-        matches!(self, Self::Search | Self::CallReadOnly)
+        matches!(self, Self::Search | Self::CallReadOnly | Self::ReadResult)
     }
 
     /// `sources` names where the tools behind the meta-tool come from.
@@ -83,7 +86,8 @@ impl MetaTool {
                 "Find the tools for a task. Most tools are not listed, so search before concluding \
                  that something cannot be done. Matching is by words: describe one action at a \
                  time, or give a tool's exact name. Returns the best matches with their schemas, \
-                 to run with call_tool or call_read_only_tool. Servers on hand: {}.",
+                 to run with call_tool or call_read_only_tool. The next best are named in `more`; \
+                 search for such a name to get its schema. Servers on hand: {}.",
                 enumerate(sources)
             ),
             Self::Call => "Run a tool that search_tools found, and return its result. If the tool \
@@ -96,8 +100,14 @@ impl MetaTool {
                  chain tools or to filter a large result. Only the returned value and console \
                  output come back. `await call(name, args)` runs a tool and gives its MCP result, \
                  {content, structuredContent, isError}; it throws for an unknown tool. \
+                 `await data(name, args)` gives just its structured content or parsed text, and \
+                 throws if the tool fails. \
                  `await search(query)` gives an array of matching tools with their schemas. There \
                  are no imports, network or files, and nothing is kept between runs."
+                .into(),
+            Self::ReadResult => "Read more of a result that was too long to be shown whole. Give \
+                 its handle, and an offset to go on from, a pattern to find, or a pointer to one \
+                 part of its JSON."
                 .into(),
         }
     }
@@ -124,6 +134,15 @@ impl MetaTool {
             Self::RunCode => (
                 json!({"code": {"type": "string", "description": "Statements that end in `return`"}}),
                 "code",
+            ),
+            Self::ReadResult => (
+                json!({
+                    "handle": {"type": "string", "description": "The handle that came with the result"},
+                    "offset": {"type": "integer", "minimum": 0, "description": "The byte to start at"},
+                    "pattern": {"type": "string", "description": "A regular expression, whose matches are shown with their offsets"},
+                    "pointer": {"type": "string", "description": "A JSON Pointer, such as /items/0/title"},
+                }),
+                "handle",
             ),
         };
         json!({"type": "object", "properties": properties, "required": [required]})
@@ -160,6 +179,21 @@ pub(super) fn summary(definition: &Json) -> Json {
     let definition = definition.as_object().unwrap_or_default();
     let fields = SUMMARY.into_iter().filter_map(|key| Some((key, definition.get(key)?)));
     fields.fold(Object::new(), |summary, (key, value)| summary.with(key, compact(value))).into()
+}
+
+/// A tool's name, and the first sentence of its description.
+pub(super) fn mention(tool: &Entry) -> Json {
+    const LONGEST: usize = 100;
+    let definition = tool.definition.as_object().unwrap_or_default();
+    let text =
+        definition.text("description").or_else(|| definition.text("title")).unwrap_or_default();
+    let line = text.trim().lines().next().unwrap_or_default();
+    let sentence = line.split_inclusive(". ").next().unwrap_or_default().trim_end();
+    let summary = match sentence.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &sentence[..end]),
+        None => sentence.to_owned(),
+    };
+    Object::new().with("name", &*tool.name).with("summary", &*summary).into()
 }
 
 /// The same value without the white space between its tokens.

@@ -9,17 +9,20 @@ mod clashes;
 mod detached;
 mod entry;
 mod error;
+mod fixed;
 mod history;
 mod layers;
 mod list;
 mod merge;
 mod meta;
 mod names;
+mod near_misses;
 mod overrides;
 mod pins;
 mod profile;
 mod qualified;
 mod repair;
+mod result_limits;
 mod schemas;
 mod search;
 mod shapes;
@@ -37,6 +40,7 @@ use std::sync::Arc;
 
 pub(crate) use entry::{Entry, Origin, Target};
 pub(crate) use error::LookupError;
+pub(crate) use fixed::Fixed;
 pub(crate) use meta::MetaTool;
 pub(crate) use pins::{Change, Pinned, Pins};
 pub(crate) use qualified::qualify;
@@ -113,6 +117,12 @@ impl Registry {
     /// One list, before any profile or mode narrows it.
     pub(crate) fn entries(&self, kind: Kind) -> &[Arc<Entry>] {
         self.merged.of(kind).listed.entries()
+    }
+
+    /// Every tool that a client or a file can call.
+    pub(crate) fn callable_tools(&self) -> impl Iterator<Item = &Arc<Entry>> {
+        let tools = self.merged.of(Kind::Tool);
+        tools.listed.entries().iter().chain(tools.callable_by_files.entries())
     }
 
     /// The catalog that a server's entries were made from.

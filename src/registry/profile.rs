@@ -1,5 +1,6 @@
 //! What one profile shows, worked out once for each registry.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use super::list::List;
 use super::merge::Merged;
 use super::meta::MetaTool;
 use super::names::clean;
+use super::result_limits::ResultLimits;
 use crate::config::{Config, Globs, Mode, Naming, Profile};
 use crate::protocol::{Era, Kind, Object};
 
@@ -22,8 +24,11 @@ pub(super) struct ProfileIndex {
     lists: [Arc<List>; 4],
     /// The tools without those that only an app's page calls.
     pub(super) for_model: Arc<List>,
-    /// The meta-tools and then `always_list`, in the modes that list only those.
-    short_list: Option<Arc<List>>,
+    pub(super) meta_tools: Vec<Arc<Entry>>,
+    /// The tools as a client lists them, if that differs from the usable ones. The second list is
+    /// for a client that shows apps.
+    listed_tools: Option<[Arc<List>; 2]>,
+    pub(super) result_limits: ResultLimits,
     /// The servers that the profile has anything of. `None` stands for all of them.
     servers: Option<HashSet<Arc<str>>>,
     pub(super) resources: ResourceAccess,
@@ -63,12 +68,27 @@ impl ProfileIndex {
         let for_model = List::shared(for_model, config.page_size, existing);
 
         let mode = profile.mode.unwrap_or(config.mode);
-        let short_list = (mode != Mode::All).then(|| {
-            let entries = short_list(for_model.entries(), mode, &config.always_list);
-            List::shared(entries, config.page_size, previous.and_then(|it| it.short_list.as_ref()))
+        let result_limits = ResultLimits::new(config, profile);
+        let has_limits = tools.entries().iter().any(|tool| result_limits.of(tool).is_some());
+        let meta_tools = meta_tools(for_model.entries(), mode, has_limits);
+        let list = |tools: &List, at: usize| {
+            let earlier = previous.and_then(|it| Some(&it.listed_tools.as_ref()?[at]));
+            // A tool that has a meta-tool's name is left out, and is still reached through `call_tool`.
+            let tools = tools.entries().iter().filter(|tool| {
+                (mode == Mode::All || tool.is_permitted_by(&config.always_list))
+                    && meta_tools.iter().all(|meta| meta.name != tool.name)
+            });
+            let entries =
+                meta_tools.iter().cloned().chain(tools.map(|it| result_limits.listed(it)));
+            List::shared(entries.collect(), config.page_size, earlier)
+        };
+        let listed_tools = (!meta_tools.is_empty()).then(|| {
+            let plain = list(&for_model, 0);
+            let is_alike = mode != Mode::All || Arc::ptr_eq(&for_model, &tools);
+            [Arc::clone(&plain), if is_alike { plain } else { list(&tools, 1) }]
         });
         let lists = [tools, prompts, listed, templates];
-        Self { mode, lists, for_model, short_list, servers, resources }
+        Self { mode, lists, for_model, meta_tools, listed_tools, result_limits, servers, resources }
     }
 
     pub(super) fn prepare(&self) {
@@ -88,15 +108,11 @@ impl ProfileIndex {
 
     /// A client that shows apps keeps their tools from its model itself.
     pub(super) fn listed(&self, kind: Kind, shows_apps: bool) -> &List {
-        match (kind, &self.short_list) {
-            (Kind::Tool, Some(short_list)) => short_list,
+        match (kind, &self.listed_tools) {
+            (Kind::Tool, Some(lists)) => &lists[usize::from(shows_apps)],
             (Kind::Tool, None) if !shows_apps => &self.for_model,
             _ => self.usable(kind),
         }
-    }
-
-    pub(super) fn meta_tools(&self) -> &[Arc<Entry>] {
-        &self.listed(Kind::Tool, false).entries()[..MetaTool::of_mode(self.mode).len()]
     }
 
     pub(super) fn shows_server(&self, name: &str) -> bool {
@@ -104,16 +120,14 @@ impl ProfileIndex {
     }
 }
 
-/// A tool that has a meta-tool's name is left out here, and is still reached through `call_tool`.
-fn short_list(tools: &[Arc<Entry>], mode: Mode, always_list: &Globs) -> Vec<Arc<Entry>> {
-    let meta = MetaTool::of_mode(mode);
-    let sources = tools.iter().map(|tool| tool.origin().map_or(Entry::LOCAL, |it| &it.server));
-    let sources = Vec::from_iter(sources.collect::<IndexSet<_>>());
-    let always = tools.iter().filter(|tool| {
-        tool.is_permitted_by(always_list) && meta.iter().all(|it| *it.name() != *tool.name)
+fn meta_tools(tools: &[Arc<Entry>], mode: Mode, has_limits: bool) -> Vec<Arc<Entry>> {
+    let meta =
+        MetaTool::of_mode(mode).iter().copied().chain(has_limits.then_some(MetaTool::ReadResult));
+    let sources = LazyCell::new(|| {
+        let sources = tools.iter().map(|tool| tool.origin().map_or(Entry::LOCAL, |it| &it.server));
+        Vec::from_iter(sources.collect::<IndexSet<_>>())
     });
-    let meta = meta.iter().map(|tool| Arc::new(Entry::of_meta_tool(*tool, &sources)));
-    meta.chain(always.cloned()).collect()
+    meta.map(|tool| Arc::new(Entry::of_meta_tool(tool, &sources))).collect()
 }
 
 /// Which resources a profile may read, apart from those that its tools' results link to.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::fixed::Fixed;
 use super::warning::Fault;
 use super::{app_fields, schemas, shapes};
 use crate::protocol::headers::ParamHeader;
@@ -39,6 +40,14 @@ impl ValidDefinition {
                 Some(Box::new((schema.as_object()?.read("$id")?, schema.clone())))
             }),
         }
+    }
+
+    /// Takes the fixed arguments out, so that no client is asked for them or for their headers.
+    pub(super) fn hide(&mut self, fixed: &Fixed) {
+        self.edit(|definition| fixed.hide_in(definition));
+        let schema = self.definition.as_object().and_then(|it| it.get(INPUT).cloned());
+        self.param_headers =
+            schema.and_then(|it| ParamHeader::find_all(&it).ok()).unwrap_or_default();
     }
 
     /// Makes the same change to the definition of each era.

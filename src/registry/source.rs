@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::config::{Exposure, Globs, LayerKind};
+use crate::config::{Exposure, Globs, LayerKind, Runtime};
 use crate::protocol::{Catalog, Json, Kind, Object};
 
 /// A server whose lists are known.
@@ -24,8 +24,12 @@ pub(crate) struct LocalItem {
     pub(crate) path: Vec<String>,
     /// Only the MCP fields that the file gave. Tools and prompts have no `name` yet.
     pub(crate) definition: Object,
+    /// The values of the arguments that a caller leaves out.
+    pub(crate) defaults: Object,
     /// Whether the file has code to run. An override without any only rewords.
     pub(crate) executes: bool,
+    /// What runs that code. `None` for a file that is only filled in, as a prompt in Markdown is.
+    pub(crate) runtime: Option<Runtime>,
     /// Whether its code may use `ctx.next`.
     pub(crate) mentions_next: bool,
     /// Whether its function has a parameter for the call's arguments.

@@ -14,6 +14,9 @@ use crate::protocol::{Era, Json, Kind, Object, Outcome, results};
 /// An error quotes an unknown name up to this many bytes.
 const MAX_QUOTED_BYTES: usize = 200;
 
+/// How many further matches a search names. A name and a sentence cost little beside a schema.
+const MORE_MATCHES: usize = 10;
+
 const NO_MATCH: &str = "No tool matches. Matching is by words, so search again with other or \
     fewer words, or with the name of a server that this tool's description gives.";
 
@@ -58,6 +61,11 @@ impl<'a> View<'a> {
         self.index.listed(kind, self.shows_apps).page(kind, era, cursor)
     }
 
+    /// The `max_result_bytes` that holds for the tool.
+    pub(crate) fn result_limit(self, tool: &Entry) -> Option<usize> {
+        self.index.result_limits.of(tool)
+    }
+
     /// Whether the server's instructions, notifications and links belong in this view.
     pub(crate) fn shows_server(self, name: &str) -> bool {
         self.index.shows_server(name)
@@ -71,7 +79,7 @@ impl<'a> View<'a> {
 
     /// The tool or prompt that a client names. A tool that the mode does not list is still found.
     pub(crate) fn find(self, kind: Kind, name: &str) -> Result<&'a Arc<Entry>, LookupError> {
-        let meta = self.index.meta_tools().iter().find(|tool| *tool.name == *name);
+        let meta = self.index.meta_tools.iter().find(|tool| *tool.name == *name);
         meta.filter(|_| kind == Kind::Tool)
             .or_else(|| self.by_any_spelling(kind, name))
             .or_else(|| self.called_by_app(kind, name))
@@ -156,7 +164,8 @@ impl<'a> View<'a> {
 
     /// The array that `search(query)` gives to code.
     pub(crate) fn search_definitions(self, query: &str) -> Json {
-        self.summaries(query, MetaTool::DEFAULT_LIMIT.get())
+        let tools = self.search(query, MetaTool::DEFAULT_LIMIT.get());
+        Json::array(&tools.iter().map(|it| meta::summary(&it.definition)).collect::<Vec<_>>())
     }
 
     /// The result of `search_tools`.
@@ -174,18 +183,19 @@ impl<'a> View<'a> {
                 _ => return results::error("\"limit\" must be a whole number, 1 or more"),
             },
         };
-        let tools = self.summaries(&query, limit);
-        let advice = (**tools.bytes() == *b"[]").then_some(NO_MATCH);
-        let found = Object::new().with("tools", tools).to_json();
+        let ranked = self.search(&query, limit + MORE_MATCHES);
+        let (best, next) = ranked.split_at(limit.min(ranked.len()));
+        let in_full = |tool| meta::summary(&self.index.result_limits.listed(tool).definition);
+        let tools: Vec<_> = best.iter().copied().map(in_full).collect();
+        let more: Vec<_> = next.iter().map(|tool| meta::mention(tool)).collect();
+        let advice = tools.is_empty().then_some(NO_MATCH);
+        let found = Object::new()
+            .with("tools", Json::array(&tools))
+            .with("more", Json::array(&more))
+            .to_json();
         let text = found.to_string();
         let content: Vec<_> = [&*text].into_iter().chain(advice).map(results::text_block).collect();
         Object::new().with("content", Json::array(&content)).with("structuredContent", found)
-    }
-
-    fn summaries(self, query: &str, limit: usize) -> Json {
-        let summaries: Vec<_> =
-            self.search(query, limit).into_iter().map(|it| meta::summary(&it.definition)).collect();
-        Json::array(&summaries)
     }
 
     pub(crate) fn skills(self) -> impl Iterator<Item = &'a Json> {
@@ -288,9 +298,5 @@ impl<'a> View<'a> {
 }
 
 fn remote(server: &Arc<str>, uri: &str) -> Target {
-    Target::Remote(Origin {
-        server: Arc::clone(server),
-        name: uri.into(),
-        param_headers: Vec::new(),
-    })
+    Target::Remote(Origin::of_resource(Arc::clone(server), uri))
 }

@@ -54,6 +54,12 @@ pub(crate) enum Warning {
         file: Arc<Path>,
         tool: Arc<str>,
     },
+    /// The file replaces nothing, but its name is close to that of `remote`.
+    NearMiss {
+        file: Arc<Path>,
+        name: Arc<str>,
+        remote: Arc<str>,
+    },
     /// The file is complete enough to be a tool of its own, but has a former name of `tool`.
     PossibleWrapper {
         file: Arc<Path>,
@@ -118,6 +124,9 @@ impl Warning {
             Self::DetachedWrapper { file, tool } => {
                 format!("Calls of {tool} fail: its wrapper {} has another name", file.display())
             }
+            Self::NearMiss { file, name, remote } => {
+                format!("{} is the tool {name}, and does not replace {remote}", file.display())
+            }
             Self::PossibleWrapper { file, tool } => format!(
                 "{} is a tool of its own, and does not wrap {tool}, whose former name it has",
                 file.display()
@@ -138,6 +147,7 @@ impl Warning {
             Self::PossibleWrapper { tool, .. } => {
                 Some(format!("if it is meant to, give the file the name {tool}"))
             }
+            Self::NearMiss { .. } => Some("if it is meant to, give the file that very name".into()),
             Self::NoInput(_) => Some("give the file an \"input\" of its own".into()),
             Self::RuledOut { .. } => Some("to use it, let that name through there".into()),
             _ => None,

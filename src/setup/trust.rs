@@ -62,7 +62,7 @@ pub(crate) fn revoke(folder: &Path, loader: &ConfigLoader) -> Result<Plan> {
     Ok(plan)
 }
 
-/// Every file in the tool and prompt folders. Which of them are imported cannot be known without
+/// Every file in the tool, hook and prompt folders. Which of them are imported cannot be known without
 /// running the code, and a file that is never imported is never checked.
 fn importable_files(config: &Config) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
@@ -101,6 +101,9 @@ fn describe(draft: &Draft, config: &Config, plan: &mut Plan) {
             }
         });
         plan.added(format!("server {name}: {}", Value::from(entry)));
+    }
+    for (name, command) in draft.secrets() {
+        plan.added(format!("secret {name}, from the command {command}"));
     }
     let mut list = |what: &str, file: &Path| {
         let file = file.strip_prefix(&config.folder).unwrap_or(file);

@@ -1,5 +1,6 @@
 //! Turns a server's entry into a command that can be run.
 
+use futures_util::TryFutureExt;
 use tokio::process::Command;
 
 use crate::config::Launch;
@@ -22,7 +23,14 @@ pub(super) async fn prepare(launch: &Launch, services: &Services) -> Result<Comm
     let mut command = services
         .launcher
         .command(&program, |name| !launch.withheld.contains(&name.to_string_lossy()));
-    command.args(&launch.args).current_dir(&launch.cwd).envs(&launch.env);
+    let fill = |text| services.secrets.fill(text, &launch.secrets).map_err(RequestError::refused);
+    for arg in &launch.args {
+        command.arg(fill(arg).await?);
+    }
+    for (name, value) in &launch.env {
+        command.env(name, fill(value).await?);
+    }
+    command.current_dir(&launch.cwd);
     // The `PATH` that the program was found on already starts with the entry's own.
     command.envs(program.search_path.map(|path| ("PATH", path)));
     command.env(DEPTH, (depth + 1).to_string());

@@ -25,11 +25,13 @@ pub(crate) struct Call<'a> {
     /// `None` for zeromcp's own requests.
     pub(crate) client: Option<&'a Arc<dyn ClientHandle>>,
     pub(crate) param_headers: &'a [ParamHeader],
+    /// Whether a modern server is told that the client has roots.
+    pub(crate) offers_roots: bool,
 }
 
 impl<'a> Call<'a> {
     pub(crate) fn new(method: &'a str, params: Object) -> Self {
-        Self { method, params, client: None, param_headers: &[] }
+        Self { method, params, client: None, param_headers: &[], offers_roots: true }
     }
 }
 
@@ -72,7 +74,7 @@ impl Connection {
             self.inbound.add_task_owner(TaskOwner { call: id, task, client, progress_token });
         }
         self.write_meta(&mut call, fields);
-        let Call { method, mut params, param_headers, client } = call;
+        let Call { method, mut params, param_headers, client, .. } = call;
         let about: Option<String> =
             task_ids::is_about_a_task(method).then(|| params.read("taskId")).flatten();
         task_ids::unqualify(&self.inbound.server, method, &mut params);
@@ -137,6 +139,7 @@ impl Connection {
         if self.era == Era::Modern {
             let declared = self.inbound.declared.lock();
             let info = call.client.map_or(&*declared, |client| client.info());
+            let info = if call.offers_roots { info } else { &info.without_roots() };
             fields.set(meta::VERSION, Version::MODERN.as_str());
             fields.set(meta::CLIENT_INFO, info.info.clone());
             fields.set(meta::CAPABILITIES, info.capabilities_for(Era::Modern));

@@ -21,7 +21,7 @@ pub(crate) enum StartMode {
     Serve,
     /// Connects to every server once, lazy or not, and shows nothing from the cache.
     Inspect,
-    /// Starts only the servers that are not cached, and those that a call needs.
+    /// Starts only the servers that the call needs.
     OneCall,
 }
 

@@ -157,10 +157,11 @@ impl Server {
 
     /// This may wait for a sole client's first message.
     pub(super) async fn client_to_declare(&self) -> ClientInfo {
-        match &self.client {
+        let client = match &self.client {
             Some(owner) => owner.clone(),
             None => self.entry.pool.clients.client_info(self.name()).await,
-        }
+        };
+        if self.config().offers_roots { client } else { client.without_roots() }
     }
 
     /// The server is not closed to make room for another while the returned value is alive.
@@ -310,7 +311,7 @@ impl Server {
     /// on a new connection, only while it provably has not run. `user` is whose call it is.
     pub(crate) async fn request<E>(
         &self,
-        call: Call<'_>,
+        mut call: Call<'_>,
         user: &Scope,
         check: &CheckBeforeSend<'_, E>,
     ) -> Result<Outcome, SendError<E>> {
@@ -319,6 +320,7 @@ impl Server {
         {
             Box::pin(self.set_log_level(level)).await;
         }
+        call.offers_roots = self.config.borrow().offers_roots;
         let mut attempts = 1;
         loop {
             let connection = self.connection().await.map_err(SendError::Request)?;

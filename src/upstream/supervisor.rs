@@ -435,12 +435,12 @@ impl Supervisor {
 
     /// A lazy server still has to start once for each entry, so that its tools are known.
     fn may_sleep(&self) -> bool {
-        let is_lazy = match self.mode() {
-            StartMode::Serve => self.config.lazy,
+        let is_optional = match self.mode() {
+            _ if !self.is_shared() || self.config.is_on_demand => true,
+            StartMode::Serve => self.config.lazy && self.knows_lists,
             StartMode::Inspect => false,
             StartMode::OneCall => true,
         };
-        let is_optional = !self.is_shared() || (is_lazy && self.knows_lists);
         is_optional && self.server.subscriptions.is_empty()
     }
 

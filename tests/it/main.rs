@@ -12,6 +12,8 @@ mod network;
 mod oauth;
 mod protocol;
 mod reliability;
+mod runtimes;
+mod shaping;
 mod stored_formats;
 mod support;
 mod tool_files;

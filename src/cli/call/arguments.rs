@@ -15,13 +15,13 @@ const HINT: &str =
     r#"give key=value pairs, or one JSON object in single quotes: '{"key": "value"}'"#;
 
 /// Arguments that are well formed, but wait for the tool's schema to give them their types.
-pub(super) struct Untyped {
+pub(in crate::cli) struct Untyped {
     object: Object,
     pairs: Vec<(String, String)>,
 }
 
 impl Untyped {
-    pub(super) fn parse(words: &[String]) -> Result<Self, Failure> {
+    pub(in crate::cli) fn parse(words: &[String]) -> Result<Self, Failure> {
         let (object, words) = match words {
             [first, rest @ ..] if first == "-" => {
                 let mut bytes = Vec::new();
@@ -42,6 +42,12 @@ impl Untyped {
             Ok((key.to_owned(), value.to_owned()))
         };
         Ok(Self { object, pairs: words.iter().map(pair).collect::<Result<_, Failure>>()? })
+    }
+
+    /// For a prompt, whose arguments are all texts.
+    pub(in crate::cli) fn into_texts(mut self) -> Object {
+        self.pairs.iter().for_each(|(key, text)| self.object.insert(key, &**text));
+        self.object
     }
 
     /// Gives each pair's value its type. A repeated key adds to its array.

@@ -17,7 +17,7 @@ use crate::protocol::{ClientInfo, Message, Object, Request, Response, method};
 use crate::rpc::MessageSink;
 
 pub(super) struct Console {
-    pub(super) terminal: Terminal,
+    terminal: Terminal,
     title: String,
     /// Absent while the user is being asked, and after the call.
     spinner: Mutex<Option<ProgressBar>>,

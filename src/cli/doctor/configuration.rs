@@ -33,7 +33,8 @@ pub(super) fn check(
             let what = format_args!("{purpose}: the variable {name} is not set");
             return Some(Finding::error(what, expand::HOW_TO_SET));
         }
-        let why = secret.read(concealer).err()?;
+        // A command is run only by whatever needs its value.
+        let why = secret.read(concealer).err().filter(|_| !matches!(secret, Secret::Command(_)))?;
         let fix = "provide the secret, or remove the key that names it";
         Some(Finding::error(format_args!("{purpose}: {why}"), fix))
     }));

@@ -9,25 +9,30 @@ use crate::cli::terminal::count;
 use crate::gateway::Snapshot;
 use crate::local::{Cause, Problem};
 use crate::protocol::Kind;
-use crate::registry::{Entry, LocalItem};
+use crate::registry::Entry;
 
 /// Some clients drop the tools past this many.
 const MANY_TOOLS: usize = 100;
 
 pub(super) fn check_files(snapshot: &Snapshot) -> Vec<Finding> {
     let loaded = snapshot.local.items().iter().filter(|item| item.refusal.is_none()).count();
+    let loaded = loaded + snapshot.local.hooks().filter(|hook| hook.is_loaded()).count();
     let loaded = (loaded > 0).then(|| Finding::Fine(format!("{} loaded", count(loaded, "file"))));
     let broken = snapshot.local.problems().iter().map(broken);
-    loaded.into_iter().chain(broken).chain(near_misses(snapshot)).collect()
+    let near_misses = snapshot.registry.near_misses(&snapshot.config);
+    let near_misses =
+        near_misses.map(|it| Finding::warning(it.what(), it.advice().unwrap_or_default()));
+    loaded.into_iter().chain(broken).chain(near_misses).collect()
 }
 
 fn broken(problem: &Problem) -> Finding {
     let fix = match problem.cause() {
         Cause::Unreadable => {
-            r#"create it, or correct its path under "tools", "prompts" or "resources""#
+            r#"create it, or correct its path under "tools", "hooks", "prompts" or "resources""#
         }
         Cause::Untrusted => "run `zeromcp trust`, or undo the change",
         Cause::Import => "correct that import, or do without it",
+        Cause::Runtime => "install it, or take \"runtime\" off that folder",
         Cause::Syntax => "correct the syntax on that line, or just before it",
         Cause::Reference => "define or import that name, or do without it",
         Cause::Thrown => {
@@ -39,32 +44,6 @@ fn broken(problem: &Problem) -> Finding {
         }
     };
     Finding::error(problem, fix)
-}
-
-/// A wrapper with a typo in its name becomes a tool of its own, and guards nothing.
-fn near_misses(snapshot: &Snapshot) -> impl Iterator<Item = Finding> {
-    let registry = &snapshot.registry;
-    let alone = registry.entries(Kind::Tool).iter().filter(|tool| tool.origin().is_none());
-    alone.filter_map(|tool| {
-        let item = tool.file.as_ref()?;
-        let remote = registry.remote_near(&tool.name).or_else(|| left_behind_by(snapshot, item))?;
-        let (file, remote) = (&item.file, &remote.name);
-        let what =
-            format!("{} is the tool {}, and does not replace {remote}", file.display(), tool.name);
-        Some(Finding::warning(what, "if it is meant to, give the file that very name"))
-    })
-}
-
-/// The remote tool that a file may have wrapped under a prefix that no server has any longer. A
-/// file with no description of its own is likely to be a wrapper.
-fn left_behind_by<'a>(snapshot: &'a Snapshot, item: &LocalItem) -> Option<&'a Arc<Entry>> {
-    let (stem, folders) = item.path.split_last().filter(|_| !item.definition.has("description"))?;
-    let prefix = folders.join(&snapshot.config.naming.separator);
-    if snapshot.config.servers.iter().any(|server| server.exposure.prefix == prefix) {
-        return None;
-    }
-    let mut bare = snapshot.registry.entries(Kind::Tool).iter().filter(|tool| tool.file.is_none());
-    bare.find(|tool| tool.origin().is_some_and(|origin| *origin.name == **stem))
 }
 
 pub(super) fn check_list(survey: &Survey) -> Vec<Finding> {

@@ -3,6 +3,7 @@
 mod arguments;
 pub(super) mod cost;
 pub(super) mod rows;
+mod rules;
 mod table;
 
 use std::io::{self, IsTerminal};
@@ -10,9 +11,13 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use self::rules::Rules;
+use super::output::{self, STRONG};
 use super::survey::{Remark, ServerStatus, Survey, filters};
-use super::{Failure, Globals, launch, output};
+use super::terminal::{Terminal, wrap};
+use super::{Failure, Globals};
 use crate::config::{Config, Globs};
+use crate::gateway::Guards;
 use crate::protocol::{Json, Kind, Object};
 use crate::registry::{Entry, View};
 
@@ -49,13 +54,15 @@ Examples:
   zeromcp list --profile reviewer    What that profile shows
   zeromcp list --json                The same for scripts
 
-Exits with 1 if a server could not be reached.";
+Exits with 1 if a server could not be reached, or if nothing matches the name.";
 
 /// What was asked for, out of what a view shows.
 struct Selection<'a> {
     view: View<'a>,
     kinds: &'a [Kind],
     glob: Option<&'a Globs>,
+    guards: &'a Guards,
+    profile: Option<&'a str>,
 }
 
 impl<'a> Selection<'a> {
@@ -79,11 +86,13 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         (false, true) => &[Kind::Resource, Kind::Template],
         (true, true) => &[Kind::Prompt, Kind::Resource, Kind::Template],
     };
-    let config = globals.load_config()?;
-    launch::check_profile(&config, args.profile.as_deref())?;
-    let survey = Survey::take(config, globals).await?;
-    let view = survey.snapshot.view(args.profile.as_deref())?;
-    let selection = Selection { view, kinds, glob: glob.as_ref() };
+    // A resource's URI does not start with its server's prefix.
+    let (profile, selector) = (args.profile.as_deref(), glob.as_ref().filter(|_| !args.resources));
+    let survey = Survey::take_for(profile, selector, globals).await;
+    let survey = survey.map_err(|it| it.also_as_json(args.json, globals))?;
+    let view = survey.snapshot.view(profile)?;
+    let selection =
+        Selection { view, kinds, glob: glob.as_ref(), guards: &survey.snapshot.guards, profile };
     if args.json {
         let document = as_json(&survey, &selection).to_string();
         output::verbatim(globals.services.concealer.redact_json(&document))?;
@@ -95,7 +104,27 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         tracing::warn!("Warning: {what}; {fix}");
     }
     let is_on_screen = !args.json && io::stdout().is_terminal();
-    survey.require_all().map_err(|down| if is_on_screen { Failure::already_shown() } else { down })
+    survey
+        .require_all()
+        .map_err(|down| if is_on_screen { Failure::already_shown() } else { down })?;
+    let is_found = survey.snapshot.config.servers.iter().any(|it| selection.names_server(&it.name))
+        || kinds.iter().any(|kind| selection.entries(*kind).next().is_some());
+    match glob.as_ref().filter(|_| !is_found) {
+        Some(glob) => Err(Failure::new(format_args!("nothing matches {:?}", glob.patterns()[0]))),
+        None => Ok(()),
+    }
+}
+
+/// One tool's description and arguments.
+pub(super) fn describe(tool: &Entry, terminal: &Terminal) -> String {
+    let definition = tool.definition.as_object().unwrap_or_default();
+    let description = definition.text("description").unwrap_or_default();
+    let lines = description
+        .trim()
+        .lines()
+        .map(|line| wrap(&terminal.one_line(line), 0, terminal.width()) + "\n");
+    let (name, lines) = (terminal.label(&tool.name), lines.collect::<String>());
+    format!("{STRONG}{name}{STRONG:#}\n{lines}\n{}", arguments::render(tool, terminal))
 }
 
 /// A definition as it is listed, and where it comes from.
@@ -111,8 +140,12 @@ pub(super) fn with_source(entry: &Entry, config: &Config) -> Json {
 fn as_json(survey: &Survey, selection: &Selection) -> Json {
     let (mut document, config) = (Object::new(), &survey.snapshot.config);
     for &kind in selection.kinds {
-        let definitions: Vec<_> =
-            selection.entries(kind).map(|entry| with_source(entry, config)).collect();
+        let describe = |entry: &Arc<Entry>| {
+            let mut definition = with_source(entry, config).as_object().unwrap_or_default();
+            Rules::of(kind, entry, selection).add_to(&mut definition);
+            Json::from(definition)
+        };
+        let definitions: Vec<_> = selection.entries(kind).map(describe).collect();
         document.set(kind.list_key(), Json::array(&definitions));
     }
     let describe = |server: &ServerStatus| {

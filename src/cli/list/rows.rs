@@ -6,7 +6,7 @@ use console::{Alignment, measure_text_width, pad_str};
 
 use crate::cli::output::{CAUTION, FAINT, NOTE};
 use crate::cli::terminal::{Terminal, cut, wrap};
-use crate::config::LayerKind;
+use crate::config::{LayerKind, Runtime};
 use crate::protocol::Json;
 use crate::registry::Entry;
 
@@ -37,9 +37,9 @@ impl Columns {
         }
     }
 
-    /// The entry's line, and under it what its file replaces and may do. A name is never cut,
+    /// The entry's line, and under it what its file replaces and may do, and the `note`. A name is never cut,
     /// since it is there to be copied.
-    pub(in crate::cli) fn row(&self, entry: &Entry) -> String {
+    pub(in crate::cli) fn row(&self, entry: &Entry, note: Option<String>) -> String {
         let terminal = &self.terminal;
         let name = terminal.label(&entry.name);
         let padded = pad_str(&name, self.name, Alignment::Left, None);
@@ -56,8 +56,8 @@ impl Columns {
                 if room < NARROWEST_DESCRIPTION { String::new() } else { description }
             }
         };
-        let permissions = permissions(entry).map(|text| terminal.one_line(&text));
-        below.extend(permissions.map(|text| format!("{FAINT}{text}{FAINT:#}")));
+        let notes = permissions(entry).into_iter().chain(note).map(|text| terminal.one_line(&text));
+        below.extend(notes.map(|text| format!("{FAINT}{text}{FAINT:#}")));
 
         let padding = &padded[name.len()..];
         let line =
@@ -87,6 +87,11 @@ fn description(entry: &Entry) -> String {
 /// What a file with code declares, and the network, which is open to it unless it says otherwise.
 fn permissions(entry: &Entry) -> Option<String> {
     let file = entry.file.as_ref().filter(|file| file.executes && file.refusal.is_none())?;
+    match file.runtime? {
+        Runtime::Embedded => {}
+        Runtime::Node => return Some("runs on Node, and is not confined".into()),
+        Runtime::Python => return Some("runs on Python, and is not confined".into()),
+    }
     let declared = file.permissions.as_ref().and_then(Json::as_object).unwrap_or_default();
     let open = (!declared.has("network")).then(|| "network any".to_owned());
     let grants = declared.iter().map(|(name, grant)| format!("{name} {}", in_words(grant)));

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::rows::Columns;
+use super::rules::Rules;
 use super::{Selection, arguments, cost};
 use crate::cli::output::{BAD, FAINT, GOOD, STRONG};
 use crate::cli::survey::{ServerStatus, Survey};
@@ -15,7 +16,7 @@ use crate::registry::Entry;
 type Rows<'a> = [(Kind, &'a Arc<Entry>)];
 
 struct Table<'a> {
-    kinds: &'a [Kind],
+    selection: &'a Selection<'a>,
     columns: Columns,
     width: usize,
     terminal: &'a Terminal,
@@ -33,7 +34,7 @@ pub(super) fn render(survey: &Survey, selection: &Selection, terminal: &Terminal
     }
     let width = terminal.width();
     let columns = Columns::fitting(all.iter().map(|(_, entry)| *entry), terminal);
-    let table = Table { kinds: selection.kinds, columns, width, terminal };
+    let table = Table { selection, columns, width, terminal };
 
     let config = &survey.snapshot.config;
     let sources = [source_of(config)].into_iter().chain(project_of(config));
@@ -68,7 +69,9 @@ impl Table<'_> {
     fn section(&self, heading: &str, error: Option<&str>, rows: &Rows) -> String {
         let error = error.into_iter().flat_map(str::lines);
         let error = error.map(|line| wrap(&self.terminal.one_line(line), 2, self.width));
-        let rows = rows.iter().map(|(_, entry)| self.columns.row(entry));
+        let rows = rows.iter().map(|(kind, entry)| {
+            self.columns.row(entry, Rules::of(*kind, entry, self.selection).in_words())
+        });
         [self.paragraph(heading)]
             .into_iter()
             .chain(error)
@@ -100,8 +103,8 @@ impl Table<'_> {
             let number = rows.iter().filter(|(other, _)| *other == kind).count();
             count(number, kind.noun())
         };
-        let mut parts: Vec<_> = self.kinds.iter().map(of_kind).collect();
-        if self.kinds == [Kind::Tool] && !rows.is_empty() {
+        let mut parts: Vec<_> = self.selection.kinds.iter().map(of_kind).collect();
+        if self.selection.kinds == [Kind::Tool] && !rows.is_empty() {
             parts.push(cost::roughly(cost::tokens(rows.iter().map(|(_, entry)| *entry))));
         }
         parts.join(", ")

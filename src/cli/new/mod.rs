@@ -1,5 +1,7 @@
 //! `zeromcp new`.
 
+mod folder;
+mod hook;
 mod path;
 mod template;
 
@@ -9,11 +11,12 @@ use std::sync::Arc;
 
 use anyhow::Context;
 
+use self::folder::NewFolder;
 use self::template::Language;
 use super::output::{self, GOOD};
 use super::survey::{Remark, hidden};
 use super::{Failure, Globals};
-use crate::config::{Config, ServerEntry};
+use crate::config::{Config, Runtime, ServerEntry};
 use crate::gateway::{Gateway, Options, Snapshot};
 use crate::local::NewFilePath;
 use crate::protocol::Kind;
@@ -23,23 +26,32 @@ use crate::setup::edit::TrustedProject;
 use crate::store::{self, Privacy};
 use crate::upstream::StartMode;
 
-const DECLARATIONS: &str = include_str!("../../../types/zeromcp.d.ts");
-
 const NOT_READ_ONLY: &str = "With its own execute it loses readOnlyHint, and read_only profiles \
     hide it. If it only reads, put the file's annotations line back.";
 
-/// Write a tool file; for a remote tool's name, one that wraps it
+/// Write a tool file or a hook; for a remote tool's name, one that wraps it
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub(super) struct Args {
-    /// The tool's name, with / between folders, or its file's path. End it in .ts for TypeScript
+    /// The tool's name, with / between folders, or its file's path. End it in .ts or .py for that language
     name: String,
+
+    /// Write a hook, whose rule applies to many tools
+    #[arg(long, conflicts_with = "runtime")]
+    hook: bool,
+
+    /// Put it in a folder with this runtime, which is added to the configuration if need be
+    #[arg(long)]
+    runtime: Option<Runtime>,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   zeromcp new greet                   A tool of your own, in tools/greet.js
-  zeromcp new github/create_issue.ts  A wrapper of github's create_issue";
+  zeromcp new github/create_issue.ts  A wrapper of github's create_issue
+  zeromcp new report.py               A tool in Python
+  zeromcp new refund --runtime node   A tool that can import npm packages
+  zeromcp new --hook audit            A hook, in hooks/audit.js";
 
 pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let mut config = globals.load_config()?;
@@ -50,10 +62,10 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     let here = globals.services.environment.current_dir();
     let shown = |file: &Path| path::shown(file, here);
     path::check_folder(&config)?;
-    let (asked, language) = match args.name.strip_suffix(".ts") {
-        Some(name) => (name, Language::TypeScript),
-        None => (args.name.strip_suffix(".js").unwrap_or(&args.name), Language::JavaScript),
-    };
+    let (asked, language) = Language::split(&args.name);
+    if args.hook {
+        return hook::run(asked, language, &config.local, globals);
+    }
     let named = path::name_at(asked, here, &mut config.local);
     let asked = named.as_deref().unwrap_or(asked);
     let (remote, snapshot) =
@@ -66,23 +78,26 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
         let headline = format_args!("{name} already has the file {}", shown(&file));
         return Err(Failure::usage(headline).hint("edit that file, or pick another name"));
     }
+    let runtime = args.runtime.or((language == Language::Python).then_some(Runtime::Python));
+    let new_folder = choose_folders(runtime, &mut config, globals);
     let place = NewFilePath::for_tool(&parts, &config.local).ok_or_else(|| {
         Failure::usage(format_args!("no file in the tools folders would be named {name}"))
             .hint("a name starts with its folder's prefix, if that has one, and never with _ or .")
     })?;
 
+    let runtime = place.folder.runtime;
+    let language = language
+        .under(runtime)
+        .ok_or_else(|| Failure::usage("that language does not run on that runtime"))?;
     let depth = place.stem.matches('/').count();
     let types = if depth == 0 { "./".to_owned() } else { "../".repeat(depth) } + "zeromcp";
     let text = match remote.as_ref().and_then(|tool| tool.definition.as_object()) {
-        Some(definition) => language.wrapper(&types, &definition),
-        None => language.fresh(&types),
+        Some(definition) => language.wrapper(&types, runtime, &definition),
+        None => language.fresh(&types, runtime),
     };
-    let file = place.file(language.extension());
-    let project = TrustedProject::open(&globals.config_loader())?;
-    create(&file, &text).with_context(|| format!("cannot write {}", shown(&file)))?;
-    project.map_or(Ok(()), |project| project.add_file(&file, text.as_bytes()))?;
-    // The tool works without the declarations, and a file that is there may be the user's own.
-    let _ = create(&place.folder.path.join("zeromcp.d.ts"), DECLARATIONS);
+    let file = place.file(language.extension(runtime));
+    write(&file, &text, (&place.folder.path, language), globals)?;
+    new_folder.map_or(Ok(()), |new| new.add_to_config(globals))?;
 
     let what = match (&remote, server_prefix(&name, &config)) {
         (Some(_), _) => format!("which wraps the remote {name}"),
@@ -100,6 +115,39 @@ pub(super) async fn run(args: Args, globals: &Globals) -> Result<(), Failure> {
     Ok(note.map_or(Ok(()), output::line)?)
 }
 
+/// Leaves in `config` the folders that the file may go to, the likeliest first.
+fn choose_folders(
+    runtime: Option<Runtime>,
+    config: &mut Config,
+    globals: &Globals,
+) -> Option<NewFolder> {
+    let folders = &mut config.local.tools;
+    folders.sort_by_key(|folder| folder.runtime != Runtime::Embedded);
+    let runtime = runtime?;
+    folders.retain(|folder| folder.runtime == runtime);
+    let new = folders.is_empty().then(|| NewFolder::for_tools(runtime, globals, &config.local))?;
+    config.local.tools.push(new.folder.clone());
+    Some(new)
+}
+
+/// Writes the file, and the type declarations of its language into its configured `folder`.
+fn write(
+    file: &Path,
+    text: &str,
+    (folder, language): (&Path, Language),
+    globals: &Globals,
+) -> Result<(), Failure> {
+    let here = globals.services.environment.current_dir();
+    let project = TrustedProject::open(&globals.config_loader())?;
+    create(file, text).with_context(|| format!("cannot write {}", path::shown(file, here)))?;
+    let (name, declarations) = language.declarations();
+    // The file works without the declarations, and one that is there may be the user's own.
+    let declared =
+        create(&folder.join(name), declarations).is_ok().then(|| (folder.join(name), declarations));
+    let written = [(file.to_owned(), text)].into_iter().chain(declared);
+    Ok(project.map_or(Ok(()), |project| project.add_files(written))?)
+}
+
 /// Connects only to the servers that could list `name`.
 async fn find_remote(
     name: &str,
@@ -115,7 +163,7 @@ async fn find_remote(
     config.servers.retain(|server| is_named(server) || server.exposure.prefix.is_empty());
     let of_project = config.project.as_mut().map(|project| &mut project.local);
     for local in [&mut config.local].into_iter().chain(of_project) {
-        (local.tools, local.prompts, local.resources) = Default::default();
+        (local.tools, local.hooks, local.prompts, local.resources) = Default::default();
     }
     let gateway =
         Gateway::start(config, Options::new(StartMode::Inspect), services.clone()).await?;

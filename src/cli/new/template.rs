@@ -1,14 +1,16 @@
-//! The text of a new tool file.
+//! The text of a new tool file or hook.
 
 use serde_json::Value;
 use std::collections::HashSet;
 
+use crate::config::Runtime;
 use crate::protocol::Object;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Language {
     JavaScript,
     TypeScript,
+    Python,
 }
 
 const FRESH: &str = r#"  description: "Greet someone",
@@ -27,42 +29,149 @@ const WRAPPER: &str = "  async execute(args, ctx) {
   },
 ";
 
+const HOOK: &str = r#"  // Globs over listed names, such as ["github__*", "!github__list_*"].
+  match: ["*"],
+  async execute(args, ctx) {
+    // Check or change the arguments before this line, or the result after it. To refuse, throw.
+    const result = await ctx.next(args);
+    return result;
+  },
+"#;
+
+const PYTHON_IMPORTS: &str = "from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from zeromcp import Context, Data, Tool
+";
+
+const PYTHON_FRESH: &str = r#"
+tool: Tool = {
+    "description": "Greet someone",
+    "input": {"name": {"type": "string", "description": "Whom to greet"}},
+}
+
+
+async def execute(args: Data, ctx: Context) -> object:
+    return f"Hello, {args['name']}!"
+"#;
+
+const PYTHON_WRAPPER: &str = "
+
+async def execute(args: Data, ctx: Context) -> object:
+    # Change the arguments before this line, or the result after it.
+    result = await ctx.next(args)
+    return result
+";
+
+const INTRO: &str = "Replaces the remote tool of this name, and inherits each field left out here.";
+
 const HINTS: [&str; 4] = ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
 
 impl Language {
-    pub(super) fn extension(self) -> &'static str {
-        match self {
-            Self::JavaScript => "js",
-            Self::TypeScript => "ts",
+    /// A name without its extension, and the language that the extension stands for.
+    pub(super) fn split(name: &str) -> (&str, Self) {
+        match name.rsplit_once('.') {
+            Some((name, "js" | "mjs")) => (name, Self::JavaScript),
+            Some((name, "ts" | "mts")) => (name, Self::TypeScript),
+            Some((name, "py")) => (name, Self::Python),
+            _ => (name, Self::JavaScript),
         }
     }
 
+    /// The language of a file in a folder with this runtime. JavaScript is also the default.
+    pub(super) fn under(self, runtime: Runtime) -> Option<Self> {
+        match (self, runtime) {
+            (Self::JavaScript | Self::Python, Runtime::Python) => Some(Self::Python),
+            (Self::Python, _) | (_, Runtime::Python) => None,
+            _ => Some(self),
+        }
+    }
+
+    /// With the `m`, Node takes a file for a module whatever a `package.json` says.
+    pub(super) fn extension(self, runtime: Runtime) -> &'static str {
+        match (self, runtime) {
+            (Self::JavaScript, Runtime::Node) => "mjs",
+            (Self::TypeScript, Runtime::Node) => "mts",
+            (Self::JavaScript, _) => "js",
+            (Self::TypeScript, _) => "ts",
+            (Self::Python, _) => "py",
+        }
+    }
+
+    /// The name and the text of the file with its type declarations.
+    pub(super) fn declarations(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Python => ("zeromcp.pyi", include_str!("../../../types/zeromcp.pyi")),
+            _ => ("zeromcp.d.ts", include_str!("../../../types/zeromcp.d.ts")),
+        }
+    }
+
+    pub(super) fn hook(self) -> String {
+        self.module("./zeromcp", "", ("Hook", ""), HOOK)
+    }
+
     /// `types` is the way from the file to the type declarations.
-    pub(super) fn fresh(self, types: &str) -> String {
-        self.file(types, "", "Tool", FRESH)
+    pub(super) fn fresh(self, types: &str, runtime: Runtime) -> String {
+        match self {
+            Self::Python => [PYTHON_IMPORTS, PYTHON_FRESH].concat(),
+            _ => self.module(types, "", (tool_type(runtime), ""), FRESH),
+        }
     }
 
     /// A file that calls the remote tool with this `definition`, and changes nothing yet.
-    pub(super) fn wrapper(self, types: &str, definition: &Object) -> String {
-        let intro = "Replaces the remote tool of this name, and inherits each field left out here.";
+    pub(super) fn wrapper(self, types: &str, runtime: Runtime, definition: &Object) -> String {
         let description = definition.text("description").unwrap_or_default();
-        let about = [intro, ""].into_iter().chain(description.trim().lines());
-        let about: String = about.map(|line| comment("// ", line)).collect();
         let arguments = self.arguments(&definition.read("inputSchema").unwrap_or_default());
-        let body = hints(&definition.read("annotations").unwrap_or_default()) + WRAPPER;
-        self.file(types, &format!("{about}\n{arguments}\n"), "Tool<Args>", &body)
+        let hints = self.hints(&definition.read("annotations").unwrap_or_default());
+        if self == Self::Python {
+            // The indent keeps a server's text from passing for a header that names packages.
+            let about: String = description.trim().lines().map(|it| comment("#   ", it)).collect();
+            return format!(
+                "# {INTRO}\n#\n{about}{arguments}\n{PYTHON_IMPORTS}\n{hints}tool: Tool = {{}}\n{PYTHON_WRAPPER}"
+            );
+        }
+        let about = [INTRO, ""].into_iter().chain(description.trim().lines());
+        let about: String = about.map(|line| comment("// ", line)).collect();
+        self.module(
+            types,
+            &format!("{about}\n{arguments}\n"),
+            (tool_type(runtime), "<Args>"),
+            &(hints + WRAPPER),
+        )
     }
 
-    fn file(self, types: &str, head: &str, kind: &str, body: &str) -> String {
-        match self {
-            Self::JavaScript => {
-                format!(
-                    "{head}/** @type {{import(\"{types}\").{kind}}} */\nexport default {{\n{body}}};\n"
-                )
-            }
-            Self::TypeScript => format!(
-                "import type {{ Tool }} from \"{types}\";\n\n{head}export default {{\n{body}}} satisfies {kind};\n"
-            ),
+    fn module(
+        self,
+        types: &str,
+        head: &str,
+        (kind, parameter): (&str, &str),
+        body: &str,
+    ) -> String {
+        if self == Self::TypeScript {
+            format!(
+                "import type {{ {kind} }} from \"{types}\";\n\n{head}export default {{\n{body}}} satisfies {kind}{parameter};\n"
+            )
+        } else {
+            format!(
+                "{head}/** @type {{import(\"{types}\").{kind}{parameter}}} */\nexport default {{\n{body}}};\n"
+            )
+        }
+    }
+
+    /// Left as a comment, since only the file's author knows whether they stay true.
+    fn hints(self, annotations: &Value) -> String {
+        const NOTE: &str = "These are not inherited. Put them back if they hold for your code too.";
+        let given = HINTS.iter().filter_map(|hint| Some((hint, annotations[hint].as_bool()?)));
+        let spell = |(hint, holds)| match self {
+            Self::Python => format!(r#""{hint}": {}"#, if holds { "True" } else { "False" }),
+            _ => format!("{hint}: {holds}"),
+        };
+        match given.map(spell).collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => none,
+            hints if self == Self::Python => format!("# {NOTE}\n# \"annotations\": {{{hints}}},\n"),
+            hints => format!("  // {NOTE}\n  // annotations: {{ {hints} }},\n"),
         }
     }
 
@@ -74,6 +183,9 @@ impl Language {
             let mark = if required.contains(name.as_str()) { "" } else { "?" };
             let member = format!("{}{mark}: {};", key(name), type_of(schema));
             match (self, schema["description"].as_str().map(one_line)) {
+                (Self::Python, about) => {
+                    comment("#   ", &format!("{member} {}", about.unwrap_or_default()))
+                }
                 (Self::JavaScript, None) => comment(" *   ", &member),
                 (Self::JavaScript, Some(about)) => {
                     comment(" *   ", &format!("{member} // {about}"))
@@ -86,20 +198,13 @@ impl Language {
         match self {
             Self::JavaScript => format!("/**\n * @typedef {{{{\n{members} * }}}} Args\n */\n"),
             Self::TypeScript => format!("interface Args {{\n{members}}}\n"),
+            Self::Python => format!("#\n# Its arguments:\n{members}"),
         }
     }
 }
 
-/// Left as a comment, since only the file's author knows whether they stay true.
-fn hints(annotations: &Value) -> String {
-    let given = |hint: &&str| Some(format!("{hint}: {}", annotations[hint].as_bool()?));
-    match HINTS.iter().filter_map(given).collect::<Vec<_>>().join(", ") {
-        none if none.is_empty() => none,
-        hints => format!(
-            "  // These are not inherited. Put them back if they hold for your code too.\n  \
-             // annotations: {{ {hints} }},\n"
-        ),
-    }
+fn tool_type(runtime: Runtime) -> &'static str {
+    if runtime == Runtime::Node { "NodeTool" } else { "Tool" }
 }
 
 fn key(name: &str) -> String {

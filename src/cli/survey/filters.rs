@@ -1,17 +1,19 @@
 //! Finds patterns that match nothing, since a typo in `exclude` leaves its tool on offer.
 
+use std::collections::HashSet;
+
 use super::{Remark, Survey};
-use crate::config::{Globs, ServerEntry};
-use crate::protocol::{Catalog, Kind};
+use crate::config::{FixedArguments, Globs, ServerEntry};
+use crate::protocol::{Catalog, Json, Kind};
+use crate::registry::{Fixed, MetaTool};
 
-const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
-
-/// The patterns that match nothing: first the servers', then the profiles' and `always_list`.
+/// The patterns that match nothing: first the servers', then those over listed names.
 pub(in crate::cli) fn idle(survey: &Survey) -> Vec<Remark> {
     let config = &survey.snapshot.config;
     let (mut remarks, mut unseen) = (Vec::new(), Vec::new());
-    for (entry, status) in config.servers.iter().zip(&survey.servers) {
-        match &status.catalog {
+    for entry in &config.servers {
+        let status = survey.servers.iter().find(|status| status.name == entry.name);
+        match status.and_then(|status| status.catalog.as_ref()) {
             Some(catalog) => remarks.extend(of_server(entry, catalog)),
             None => unseen.push(entry),
         }
@@ -40,6 +42,20 @@ pub(in crate::cli) fn idle(survey: &Survey) -> Vec<Remark> {
         }
     }
     remarks.extend(listed.idle(r#""always_list""#, &config.always_list, &tools));
+    for hook in survey.snapshot.local.hooks() {
+        let place = format!("the match of {}", hook.name);
+        remarks.extend(hook.tools.iter().flat_map(|globs| listed.idle(&place, globs, &tools)));
+    }
+    let confirmable = [tools, vec![MetaTool::RunCode.name().to_owned()]].concat();
+    remarks
+        .extend(config.confirm.iter().flat_map(|it| listed.idle(r#""confirm""#, it, &confirmable)));
+    for (name, profile) in &config.profiles {
+        remarks.extend(listed.idle(
+            &format!(r#""confirm" of the profile {name}"#),
+            &profile.confirm,
+            &confirmable,
+        ));
+    }
     remarks
 }
 
@@ -47,15 +63,36 @@ fn of_server(ServerEntry { name, exposure, .. }: &ServerEntry, catalog: &Catalog
     let tools = catalog.list(Kind::Tool).iter();
     let tools: Vec<String> =
         tools.filter_map(|tool| Some(tool.as_object()?.text("name")?.into())).collect();
-    let include = exposure.include.iter().flat_map(|globs| globs.unmatched(&tools));
-    let exclude = exposure.exclude.unmatched(&tools);
+    let lists = exposure.include.iter().map(|globs| ("include", globs));
+    let lists = lists.chain([("exclude", &exposure.exclude), ("confirm", &exposure.confirm)]);
+    let lists =
+        lists.chain(exposure.fixed_arguments.iter().map(|rule| ("fixed_arguments", &rule.tools)));
+    let idle = lists.flat_map(|(key, globs)| globs.unmatched(&tools).map(move |glob| (key, glob)));
     let rename = exposure.rename.keys().filter(|old| !tools.contains(old));
-    let idle = include.map(|glob| ("include", glob)).chain(exclude.map(|glob| ("exclude", glob)));
     let remark = |(key, pattern)| Remark {
         what: format!("{name}: {pattern:?} in {key:?} matches none of its tools"),
         fix: "write the server's own name for the tool, without the prefix".into(),
     };
-    idle.chain(rename.map(|old| ("rename", old))).map(remark).collect()
+    let idle = idle.chain(rename.map(|old| ("rename", old))).map(remark);
+    let rules = exposure.fixed_arguments.iter();
+    idle.chain(rules.flat_map(|rule| idle_arguments(name, rule, catalog))).collect()
+}
+
+/// A misspelt fixed argument leaves the real one in the caller's hands.
+fn idle_arguments(server: &str, rule: &FixedArguments, catalog: &Catalog) -> Vec<Remark> {
+    let is_matched = |tool: &&Json| {
+        tool.as_object().is_some_and(|it| rule.tools.matches(&it.text("name").unwrap_or_default()))
+    };
+    let tools: Vec<_> = catalog.list(Kind::Tool).iter().filter(is_matched).collect();
+    let known: HashSet<_> = tools.iter().copied().flat_map(Fixed::arguments_of).collect();
+    let idle = rule.values.iter().filter(|(name, _)| !tools.is_empty() && !known.contains(name));
+    let remark = |(name, _)| Remark {
+        what: format!(
+            r#"{server}: none of the tools has the argument {name:?} of "fixed_arguments""#
+        ),
+        fix: "`zeromcp list TOOL` shows a tool's arguments".into(),
+    };
+    idle.map(remark).collect()
 }
 
 /// What it takes to judge a pattern over listed names.
@@ -83,7 +120,7 @@ impl Listed<'_> {
     }
 
     fn may_fit_unseen(&self, pattern: &str) -> bool {
-        let head = pattern.split_once(WILDCARDS).map(|(head, _)| head);
+        let head = pattern.split_once(Globs::WILDCARDS).map(|(head, _)| head);
         self.unseen.iter().map(|server| &server.exposure.prefix).any(|prefix| {
             let start = format!("{prefix}{}", self.separator);
             prefix.is_empty()

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::terminal::{self, Terminal};
 use super::{Failure, Globals, launch};
-use crate::config::{Config, Endpoint, LayerKind, ServerEntry};
+use crate::config::{Config, Endpoint, Globs, LayerKind, ServerEntry};
 use crate::gateway::{Caller, Gateway, Options, Session, Snapshot};
 use crate::protocol::{Catalog, ClientInfo, Json, Message, Version};
 use crate::rpc::MessageSink;
@@ -26,7 +26,7 @@ const ALL_CAPABILITIES: Json = Json::literal(concat!(
 /// What was found. The servers have been stopped again.
 pub(super) struct Survey {
     pub(super) snapshot: Arc<Snapshot>,
-    /// In the order of the file, the disabled ones too.
+    /// In the order of the file, the disabled ones too. Those that were not needed are left out.
     pub(super) servers: Vec<ServerStatus>,
 }
 
@@ -57,6 +57,22 @@ impl Survey {
         Ok(Self::conclude(&gateway).await)
     }
 
+    /// Connects only to the servers of which `profile` and `selector` may show something.
+    pub(super) async fn take_for(
+        profile: Option<&str>,
+        selector: Option<&Globs>,
+        globals: &Globals,
+    ) -> Result<Self, Failure> {
+        let mut config = globals.load_config()?;
+        launch::narrow_to_profile(&mut config, profile)?;
+        if let Some(selector) = selector {
+            config.start_only(|server| {
+                selector.patterns() == [&*server.name] || server.may_list(selector)
+            });
+        }
+        Self::take(config, globals).await
+    }
+
     /// What the most capable client would be offered, whatever the lock says.
     pub(super) async fn take_widest(config: Config, globals: &Globals) -> Result<Self, Failure> {
         let options = Options {
@@ -75,7 +91,7 @@ impl Survey {
 
     async fn conclude(gateway: &Gateway) -> Self {
         let snapshot = gateway.latest_snapshot().await;
-        let entries = snapshot.config.servers.iter();
+        let entries = snapshot.config.servers.iter().filter(|it| !it.connection.is_on_demand);
         let servers = entries.map(|entry| ServerStatus::of(entry, gateway)).collect();
         gateway.stop().await;
         Self { snapshot, servers }

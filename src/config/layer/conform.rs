@@ -26,6 +26,8 @@ const MISPLACED: &[(&str, &str)] = &[
     ("include", "a profile or a server's entry"),
     ("exclude", "a profile or a server's entry"),
     ("read_only", "a profile"),
+    ("fixed_arguments", "a server's entry"),
+    ("roots", "a server's entry"),
 ];
 
 pub(super) fn schema() -> Value {
@@ -59,6 +61,9 @@ fn conform(
     hint: &str,
     report: &mut Report,
 ) -> bool {
+    if *schema == true {
+        return true;
+    }
     let own =
         schema["description"].as_str().filter(|_| *at != KeyPath::default()).and_then(as_hint);
     let hint = own.as_deref().unwrap_or(hint);
@@ -114,7 +119,8 @@ fn conform_object(
                 return false;
             }
         };
-        !value.is_null() && conform(value, inner, &at, hint, report)
+        // A fixed argument may be anything, even null.
+        (*inner == true || !value.is_null()) && conform(value, inner, &at, hint, report)
     });
 }
 

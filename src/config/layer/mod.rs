@@ -24,7 +24,8 @@ pub(crate) use self::syntax::{is_remark_among_objects, parse_json, without_lone_
 use super::{LayerKind, Problem, dialect};
 
 /// What a project's layer may add. The rest is the user's to decide.
-const PROJECT_KEYS: [&str; 5] = ["remote", "mcpServers", "tools", "prompts", "env_file"];
+const PROJECT_KEYS: [&str; 8] =
+    ["remote", "mcpServers", "tools", "prompts", "hooks", "confirm", "secrets", "env_file"];
 
 pub(super) struct Layer {
     /// The values, in which `${NAME}`, `env:NAME` and relative paths are still as written.

@@ -8,7 +8,7 @@ use std::path::{Path, is_separator};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
-use url::Url;
+use url::{Position, Url};
 
 use super::{oauth, resolver};
 use crate::config::dotenv::{EnvFile, Precedence};
@@ -18,7 +18,7 @@ use crate::config::scripts::{self, Scripts};
 use crate::config::server::Withheld;
 use crate::config::variables::{Expander, Trust, Variables};
 use crate::config::{Endpoint, Http, Launch, NamedFiles, Secret, command_line, expand, sensitive};
-use crate::secrets::{Concealer, UNNAMED};
+use crate::secrets::{Command, Concealer, UNNAMED};
 
 pub(super) struct EndpointReader<'a> {
     pub(super) at: &'a KeyPath,
@@ -99,10 +99,18 @@ impl EndpointReader<'_> {
     fn http(&mut self, server: &mut shape::Server) -> Option<Http> {
         let url = server.url.as_deref().and_then(|url| self.url(url));
         let mut headers = self.headers(server.headers.take().unwrap_or_default());
-        let auth = server.auth.as_deref().and_then(|auth| self.secret(&self.at.key("auth"), auth));
+        let mut auth =
+            server.auth.as_deref().and_then(|auth| self.secret(&self.at.key("auth"), auth));
         if auth.is_some() && headers.remove(http::header::AUTHORIZATION).is_some() {
             let message = "\"auth\" replaces the Authorization header";
             self.report.warn(&self.at.key("auth"), message, "keep one of the two");
+        }
+        // As a header, the token is filled in and renewed like any other command's value.
+        if let Some(Secret::Command(command)) = auth.take_if(|it| matches!(it, Secret::Command(_)))
+        {
+            let bearer = HeaderValue::try_from(format!("Bearer {}", command.placeholder())).ok();
+            headers.extend(bearer.map(|value| (http::header::AUTHORIZATION, value)));
+            self.expander.commands.push(command);
         }
         let given = server.oauth.take().unwrap_or_default();
         let oauth = oauth::read(given, &self.at.key("oauth"), &mut self.expander, self.report);
@@ -112,7 +120,9 @@ impl EndpointReader<'_> {
         for why in secrets.filter_map(|secret| unreadable_variable(secret, concealer)) {
             self.expander.fail(why);
         }
-        Some(Http { url, is_old_sse: server.kind.as_deref() == Some("sse"), headers, auth, oauth })
+        let (is_old_sse, secrets) =
+            (server.kind.as_deref() == Some("sse"), self.expander.commands.clone());
+        Some(Http { url, is_old_sse, headers, auth, oauth, secrets })
     }
 
     fn secret(&mut self, at: &KeyPath, reference: &str) -> Option<Secret> {
@@ -122,6 +132,13 @@ impl EndpointReader<'_> {
     fn url(&mut self, written: &str) -> Option<Url> {
         let url = Url::parse(&self.expander.private("", written)).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        let is_in_path = |command: &Command| {
+            url.as_ref()
+                .is_some_and(|url| url[Position::BeforePath..].contains(&command.placeholder()))
+        };
+        if !self.expander.commands.iter().all(is_in_path) {
+            self.expander.refuse_commands();
+        }
         if let Some(url) = &url {
             conceal_parts(url, self.expander.concealer);
         } else {
@@ -193,7 +210,8 @@ impl EndpointReader<'_> {
             cwd => self.expander.path(cwd),
         };
         let scripts = self.scripts((&command, &args, &cwd));
-        Some(Launch { command, args, env, cwd, withheld: Withheld::default(), scripts })
+        let secrets = self.expander.commands.clone();
+        Some(Launch { command, args, env, cwd, secrets, withheld: Withheld::default(), scripts })
     }
 
     /// Notes the project's code that a command runs, and fails the server if that has changed.

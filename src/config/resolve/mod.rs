@@ -4,9 +4,11 @@
 //! top-level keys.
 
 mod endpoint;
+mod fixed_arguments;
 mod oauth;
 mod resolver;
 mod restrictions;
+mod secrets;
 mod server;
 mod transport;
 
@@ -24,7 +26,7 @@ use super::layer::{KeyPath, Layer};
 use super::variables::Trust;
 use super::{
     ClientHabits, Config, Folder, Loaded, LocalSettings, NamedFiles, Naming, Problems, Profile,
-    Secret, text,
+    Runtime, Secret, text,
 };
 
 /// The configuration that `layer` describes, with its warnings.
@@ -46,6 +48,7 @@ fn read_root(resolver: &mut Resolver, mut root: shape::Root) -> Config {
     if let Some(path) = root.env_file.take() {
         read_env_file(resolver, &path);
     }
+    secrets::read_all(resolver, root.secrets.take().unwrap_or_default());
     let separator = read_separator(resolver, root.separator.take());
     let local = read_local(resolver, &mut root, separator.clone());
     let profiles = read_profiles(resolver, root.profiles.unwrap_or_default());
@@ -81,6 +84,8 @@ fn read_root(resolver: &mut Resolver, mut root: shape::Root) -> Config {
         always_list: resolver
             .globs(&KeyPath::top("always_list"), root.always_list)
             .unwrap_or_default(),
+        confirm: resolver.globs(&KeyPath::top("confirm"), root.confirm).into_iter().collect(),
+        max_result_bytes: root.max_result_bytes,
         audit_log: root.audit_log.map(|path| resolver.path(&KeyPath::top("audit_log"), &path)),
         page_size: root.page_size.filter(|size| *size > 0),
         icon: root.icon.and_then(|icon| read_icon(resolver, icon)),
@@ -127,9 +132,10 @@ fn read_local(resolver: &mut Resolver, root: &mut shape::Root, separator: String
         folder: resolver.variables.folder.clone(),
         separator,
         tools: read_folders(resolver, "tools", root.tools.take().or(Some(default_tools))),
+        hooks: read_folders(resolver, "hooks", root.hooks.take()),
         prompts: read_folders(resolver, "prompts", root.prompts.take()),
         resources: read_folders(resolver, "resources", root.resources.take()),
-        execute_timeout: millis(root.execute_timeout, 30_000),
+        execute_timeout: Duration::from_millis(root.execute_timeout.unwrap_or(30_000)),
         credentials: credentials
             .filter_map(|(folder, source)| read_credential(resolver, folder, source))
             .collect(),
@@ -149,14 +155,21 @@ fn read_folders(
 ) -> Vec<Folder> {
     let located = given.into_iter().flat_map(|folders| folders.located(&KeyPath::top(key)));
     let folders = located.map(|(at, folder)| {
-        let (path, prefix) = match folder {
-            shape::Folder::Path(path) => (Some(path), None),
-            shape::Folder::Prefixed { path, prefix } => (path, prefix),
+        let (path, prefix, runtime) = match folder {
+            shape::Folder::Path(path) => (Some(path), None, Runtime::Embedded),
+            shape::Folder::Prefixed { path, prefix, runtime } => {
+                (path, prefix, runtime.unwrap_or_default())
+            }
         };
+        if runtime != Runtime::Embedded && key != "tools" {
+            let message = format!("{key:?} run only on the embedded engine");
+            resolver.report.error(&at.key("runtime"), message, r#"only "tools" take a "runtime""#);
+        }
         let path = resolver.required(&at, "path", path);
         Folder {
             path: resolver.path(&at, &path),
             prefix: prefix.filter(|prefix| !prefix.is_empty()),
+            runtime,
         }
     });
     folders.collect()
@@ -192,6 +205,8 @@ fn read_profiles(
             resources: resolver.globs(&at.key("resources"), profile.resources).unwrap_or_default(),
             read_only: profile.read_only.unwrap_or(false),
             mode: profile.mode,
+            confirm: resolver.globs(&at.key("confirm"), profile.confirm).unwrap_or_default(),
+            max_result_bytes: profile.max_result_bytes,
         };
         (name, profile)
     });

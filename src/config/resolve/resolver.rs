@@ -87,12 +87,17 @@ impl Resolver {
     pub(super) fn globs(&mut self, at: &KeyPath, patterns: Option<Vec<String>>) -> Option<Globs> {
         let patterns = patterns?;
         for (index, pattern) in patterns.iter().enumerate() {
-            if let Err(error) = globset::Glob::new(pattern) {
+            if let Err(error) = Globs::parse(pattern) {
                 let message = format!("{pattern:?} in {at} is not a glob: {}", error.kind());
                 self.report.error(&at.index(index), message, "* stands for any text, as in get_*");
             }
         }
-        let all_parse = patterns.iter().all(|pattern| globset::Glob::new(pattern).is_ok());
+        if patterns.first().is_some_and(|first| Globs::is_exception(first)) {
+            let message =
+                format!("{:?} comes first in {at}, so it has nothing to take out", patterns[0]);
+            self.report.warn(at, message, r#"for all the other names, put "*" before it"#);
+        }
+        let all_parse = patterns.iter().all(|pattern| Globs::parse(pattern).is_ok());
         let globs = Globs::new(patterns);
         if globs.is_err() && all_parse {
             self.report.error(at, format!("{at} is too complex"), "use fewer or shorter globs");
@@ -140,6 +145,10 @@ pub(super) fn secret(
         report.error(at, message, hint);
         return None;
     };
+    if let Some(command) = expander.command(name) {
+        expander.note_secret_variable(name);
+        return Some(Secret::Command(command));
+    }
     let value = expander.variables.get(name);
     expander.fail_if_withheld(name);
     expander.note_secret_variable(name);

@@ -24,6 +24,7 @@ pub(super) fn read(
         let filter = Exposure {
             include: resolver.globs(&at.key("include"), restriction.include),
             exclude: resolver.globs(&at.key("exclude"), restriction.exclude).unwrap_or_default(),
+            confirm: resolver.globs(&at.key("confirm"), restriction.confirm).unwrap_or_default(),
             ..Exposure::default()
         };
         let is_for_client = restriction.client.is_none() || restriction.client == resolver.client;

@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 
 use super::endpoint::EndpointReader;
 use super::resolver::{Resolver, SecretVariables, millis};
-use super::restrictions;
+use super::{fixed_arguments, restrictions};
 use crate::config::layer::KeyPath;
 use crate::config::layer::shape::{self, Protocol};
 use crate::config::variables::Expander;
@@ -80,8 +80,11 @@ fn read_entry(
     let (endpoint, own_names, files) = reader.read(&mut server);
     resolver.files.add(files);
     resolver.secret_variables.of_servers.insert(name.clone(), own_names);
+    let given = server.fixed_arguments.take().unwrap_or_default();
+    let fixed_arguments = fixed_arguments::read(resolver, &at.key("fixed_arguments"), &name, given);
     let connection = ConnectionConfig {
-        endpoint,
+        endpoint: endpoint
+            .and_then(|it| fixed_arguments.as_ref().map(|_| it).map_err(String::clone)),
         era: match server.protocol {
             None | Some(Protocol::Auto) => None,
             Some(Protocol::Legacy) => Some(Era::Legacy),
@@ -90,6 +93,8 @@ fn read_entry(
         timeout: millis(server.timeout, 300_000),
         connect_timeout: millis(server.connect_timeout, 60_000),
         lazy: server.lazy.unwrap_or(lazy),
+        is_on_demand: false,
+        offers_roots: server.roots.unwrap_or(true),
         idle_timeout: server.idle_timeout.map(|time| Duration::from_millis(time.get())),
         isolation: match server.isolate {
             None => Isolation::Identity,
@@ -103,6 +108,10 @@ fn read_entry(
         include: resolver.globs(&at.key("include"), server.include),
         exclude: resolver.globs(&at.key("exclude"), server.exclude).unwrap_or_default(),
         rename: server.rename.unwrap_or_default(),
+        confirm: resolver.globs(&at.key("confirm"), server.confirm).unwrap_or_default(),
+        fault: fixed_arguments.as_ref().err().cloned(),
+        fixed_arguments: fixed_arguments.unwrap_or_default(),
+        max_result_bytes: server.max_result_bytes,
         outer: restricted.filters,
     };
     for (old, _) in exposure.rename.iter().filter(|(_, new)| new.is_empty()) {

@@ -70,7 +70,7 @@ impl Endpoint {
                 return Err(refusal);
             }
         };
-        let authorization = self.access.authorize(rules, owner, caller.credential, headers);
+        let authorization = self.access.authorize(rules, owner, caller, headers);
         match head.method {
             Method::POST => self.post(authorization, headers, body).await,
             Method::GET => self.get(authorization, headers),
@@ -122,21 +122,24 @@ impl Endpoint {
             self.record_refusals(owner, [&request]);
             refusal.with_id(id.clone())
         })?;
+        let claims = authorization.claims.clone();
         match target {
             // The work belongs to the response, so a client that closes it cancels the request.
             Target::Modern(session) => {
-                let work = session.request(request, reply.sink()).map(Answer::modern);
+                let work = session.request(request, claims, reply.sink()).map(Answer::modern);
                 let work = while_authorized(authorization, reply.events(), work, || cut_off(id));
                 Ok(reply.with(work.boxed()).await)
             }
             Target::Legacy(legacy) => {
-                let work = legacy.session.request(request, reply.sink()).map(Answer::legacy);
+                let work =
+                    legacy.session.request(request, claims, reply.sink()).map(Answer::legacy);
                 let work = while_authorized(authorization, reply.events(), work, || cut_off(id));
                 Ok(reply.with(self.persistent(legacy, work)).await)
             }
             Target::NewLegacy => {
                 let legacy = self.sessions.begin(owner.clone());
-                let work = legacy.session.request(request, reply.sink()).map(Answer::legacy);
+                let work =
+                    legacy.session.request(request, claims, reply.sink()).map(Answer::legacy);
                 let session_id =
                     self.sessions.admit(legacy).map_err(|it| it.with_id(id.clone()))?;
                 let work = while_authorized(authorization, reply.events(), work, || cut_off(id));
@@ -224,8 +227,13 @@ impl Endpoint {
         let ids: Vec<_> = batch::requests(&batch).map(|request| request.id.clone()).collect();
         let is_answered = !ids.is_empty()
             || batch.iter().any(|member| member.as_ref().is_err_and(|it| !it.is_response));
-        let responses =
-            batch::receive(&legacy.session, batch, &reply.sink(), self.gateway.budget());
+        let responses = batch::receive(
+            &legacy.session,
+            batch,
+            authorization.claims.as_ref(),
+            &reply.sink(),
+            self.gateway.budget(),
+        );
         if !is_answered {
             return Ok(StatusCode::ACCEPTED.into_response());
         }

@@ -11,7 +11,7 @@ use self::hosts::HostPattern;
 pub(super) use self::own_files::OwnFiles;
 use self::policy::Grant;
 pub(super) use self::policy::{Action, Policy};
-use crate::config::{Globs, LocalSettings};
+use crate::config::{Globs, LocalSettings, Runtime};
 use crate::os::Environment;
 use crate::protocol::{Json, Object};
 
@@ -27,6 +27,7 @@ pub(super) struct Permissions {
 impl Permissions {
     pub(super) fn read(
         declared: Option<&Json>,
+        runtime: Runtime,
         settings: &LocalSettings,
         own_files: &OwnFiles,
         environment: &Environment,
@@ -36,6 +37,12 @@ impl Permissions {
         for (key, value) in declared.ok_or("permissions must be an object")?.iter() {
             let expected = |what| format!("permissions.{key} must be {what}, not {value}");
             match key.as_str() {
+                "network" | "fs" | "exec" if runtime != Runtime::Embedded && !value.is_true() => {
+                    return Err(format!(
+                        "permissions.{key} would not hold, since nothing confines Node or Python. \
+                         Remove it, or move the file to a folder without a runtime"
+                    ));
+                }
                 "network" => {
                     this.policy.network =
                         Grant::read(value, HostPattern::read).ok_or_else(|| {

@@ -7,9 +7,9 @@ use rquickjs::{Ctx, Function, Object as JsObject, Persistent, Value};
 
 use super::engine::{Engine, Kept};
 use super::sandbox::{Guest, OpenCall, Sandbox};
-use super::schema::Schemas;
 use super::{apis, export, json, parent};
-use crate::local::wire::{Module, Program, ScriptError, Source};
+use crate::local::checks::schema::Schemas;
+use crate::local::wire::{Module, Program, Role, ScriptError, Source};
 use crate::protocol::{Json, Message, Object, Request, Response, RpcError, method};
 
 /// The name that a snippet has in stack traces.
@@ -20,6 +20,7 @@ pub(super) struct Calls {
     script: Persistent<JsObject<'static>>,
     /// Those that the parent sent last.
     schemas: Rc<Schemas>,
+    is_hook: bool,
     engine: Engine,
 }
 
@@ -29,13 +30,14 @@ impl Calls {
     ) -> Result<Self, ScriptError> {
         let engine = Engine::new(Sandbox::new(Guest::File, module))?;
         let exports = engine.import().await?;
+        let is_hook = role == Role::Hook;
         let script = engine.enter(|ctx| {
             let definition = export::definition(exports.restore(ctx)?, role)?;
             let serve: Function = apis::export(ctx, "file.js", "serve")?;
-            serve.call((definition, role.handler()))
+            serve.call((definition, role.handler(), is_hook))
         })?;
         engine.sandbox.policy.get_or_init(|| policy);
-        Ok(Self { script, schemas: Rc::default(), engine })
+        Ok(Self { script, schemas: Rc::default(), is_hook, engine })
     }
 
     /// Starts `code` as the call `id`, the only one that this engine will see.
@@ -51,7 +53,7 @@ impl Calls {
             let body: Kept = ctx.eval_with_options(code, options)?;
             apis::export::<Function>(ctx, "snippet.js", "serve")?.call((body,))
         })?;
-        let mut calls = Self { script, schemas: Rc::default(), engine };
+        let mut calls = Self { script, schemas: Rc::default(), is_hook: false, engine };
         calls.start(id, Object::new());
         Ok(calls)
     }
@@ -78,18 +80,25 @@ impl Calls {
         if let Some(text) = run.remove("schemas")
             && self.schemas.text.as_ref() != Some(&text)
         {
-            self.schemas = Schemas::compile(text.detached()).into();
+            self.schemas = Schemas::new(text.detached()).into();
         }
-        if let Err(why) = self.schemas.check_arguments(&arguments) {
+        // A hook may be there to mend the arguments, and the tool checks them itself.
+        if !self.is_hook
+            && let Err(why) = self.schemas.check_arguments(&arguments)
+        {
             return parent::answer(id.clone(), Err(RpcError::invalid_params(why)));
         }
-        let call = OpenCall { arguments, schemas: Rc::clone(&self.schemas) };
+        let call = OpenCall {
+            arguments,
+            schemas: Rc::clone(&self.schemas),
+            hooked: self.is_hook.then(Rc::default),
+        };
         self.engine.sandbox.calls.borrow_mut().insert(number, call);
         self.engine.turn(|ctx| {
             let started = json::parse(ctx, &run.to_json())
                 .and_then(|run: Value| self.method(ctx, "start")?.call((number, run)));
             started.or_else(|_| {
-                apis::fail(&self.engine.sandbox, number, &ctx.catch());
+                apis::fail(&self.engine.sandbox, number, &ctx.catch(), false);
                 Ok(())
             })
         });

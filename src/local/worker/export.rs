@@ -4,11 +4,11 @@ use rquickjs::{Coerced, Ctx, Function, IntoJs, Object, Result, Value};
 
 use super::engine::Engine;
 use super::sandbox::{Guest, Sandbox};
-use super::schema::Schema;
 use super::{fault, json};
-use crate::local::definition::{self, input_schema};
+use crate::local::checks::schema;
+use crate::local::definition;
 use crate::local::permissions;
-use crate::local::wire::{Cause, Describe, FUNCTION, Handler, Mistake, Reading, Role, ScriptError};
+use crate::local::wire::{Cause, Describe, FUNCTION, Handler, Reading, Role, ScriptError};
 use crate::protocol::Json;
 
 /// Reads one file in an engine of its own, so that it cannot affect the next.
@@ -27,7 +27,7 @@ async fn read(engine: &Engine, role: Role) -> std::result::Result<Reading, Scrip
         Ok(Some((fields(ctx, &definition)?, handler.map(describe_handler).transpose()?)))
     })?;
     let Some((fields, handler)) = found else { return Ok(Reading::Helper {}) };
-    if let Err(mistake) = check_schema(&fields) {
+    if let Err(mistake) = schema::check_export(&fields) {
         return Ok(Reading::Mistaken(mistake));
     }
     Ok(Reading::Export { fields, handler, sources: engine.sandbox.sources.take() })
@@ -42,15 +42,6 @@ fn describe_handler(function: Function<'_>) -> Result<Handler> {
     Ok(Handler { takes_arguments: has_parameters && !is_unused })
 }
 
-/// Done here, so that the gateway's process never holds a schema compiler.
-fn check_schema(fields: &Json) -> std::result::Result<(), Mistake> {
-    let Some((key, schema)) = input_schema(&fields.as_object().unwrap_or_default())? else {
-        return Ok(());
-    };
-    let unsound = |why| Mistake::new(key, format!("{key} is not valid JSON Schema: {why}"));
-    Schema::compile(&schema).soundness().map_err(unsound)
-}
-
 /// The default export. A prompt or a resource may export its fields by name instead.
 pub(super) fn definition(exports: Object<'_>, role: Role) -> Result<Option<Object<'_>>> {
     let default: Value = exports.get("default")?;
@@ -62,7 +53,7 @@ pub(super) fn definition(exports: Object<'_>, role: Role) -> Result<Option<Objec
     );
     if default.is_undefined() {
         let has_handler = |it: &Object| it.get(handler).is_ok_and(|it: Value| it.is_function());
-        if role != Role::Tool && exports.contains_key(handler)? {
+        if matches!(role, Role::Prompt | Role::Resource) && exports.contains_key(handler)? {
             return Ok(Some(exports));
         }
         let mut objects = exports.values::<Value>().flatten().filter_map(Value::into_object);
@@ -71,10 +62,12 @@ pub(super) fn definition(exports: Object<'_>, role: Role) -> Result<Option<Objec
     }
     let is_plain = !default.is_function() && !default.is_array();
     let Some(default) = default.into_object().filter(|_| is_plain) else { return refuse(&advice) };
-    if exports.contains_key("permissions")? && !default.contains_key("permissions")? {
-        return refuse(
-            "permissions is exported by name, where it has no effect: move it into the default export",
-        );
+    for key in ["permissions"].into_iter().chain((role == Role::Hook).then_some("match")) {
+        if exports.contains_key(key)? && !default.contains_key(key)? {
+            return refuse(&format!(
+                "{key} is exported by name, where it has no effect: move it into the default export"
+            ));
+        }
     }
     Ok(Some(default))
 }

@@ -107,7 +107,9 @@ fn advice(cause: Cause, message: &str, guest: Guest) -> Option<String> {
         ("Blob" | "FormData" | "ReadableStream" | "WebSocket" | "WebAssembly", _) => {
             "this runtime does not have it"
         }
-        ("require" | "fetch" | "process", Guest::Snippet) => "only call and search reach outside",
+        ("require" | "fetch" | "process", Guest::Snippet) => {
+            "only call, data and search reach outside"
+        }
         ("require" | "module" | "exports", _) => "use `import` and `export default`",
         ("__dirname" | "__filename", _) => "use import.meta.dirname or import.meta.filename",
         _ => return None,

@@ -6,7 +6,7 @@
 
 use rquickjs::{Coerced, Ctx, Error, Exception, Function, Object, Result, Value};
 
-use super::{tokens, verbatim};
+use crate::local::checks::{tokens, verbatim};
 use crate::protocol::Json;
 
 /// 2^53, as JSON spells it.

@@ -3,7 +3,6 @@
 //! A worker enforces no time limit. The engine cannot be interrupted inside a built-in function,
 //! so the parent measures the time and kills the process.
 
-mod ambiguity;
 mod apis;
 mod builtins;
 mod calls;
@@ -16,12 +15,8 @@ mod modules;
 mod parent;
 mod requests;
 mod sandbox;
-mod schema;
-mod shape;
 mod tasks;
-mod tokens;
 mod typescript;
-mod verbatim;
 
 use std::io;
 

@@ -56,9 +56,9 @@ impl Modules {
         }
         builtins::node_module(specifier).ok_or_else(|| {
             format!(
-                "tool files run without Node and npm packages, and can import only files of their \
-                 own and {}. Bundle the package into a file (esbuild --bundle --format=esm), or \
-                 run the code as a \"command\" server",
+                "embedded files run without Node and npm packages, and can import only files of their \
+                 own and {}. Give the tool folder \"runtime\": \"node\", or bundle the package into \
+                 a file (esbuild --bundle --format=esm)",
                 builtins::node_module_names().join(", ")
             )
         })

@@ -6,11 +6,11 @@ use std::rc::Rc;
 
 use super::parent;
 use super::requests::Requests;
-use super::schema::Schemas;
 use super::tasks::Tasks;
+use crate::local::checks::schema::Schemas;
 use crate::local::permissions::{Action, Policy};
 use crate::local::wire::{Module, Sources};
-use crate::protocol::Json;
+use crate::protocol::{Json, Object};
 
 pub(super) const HEAP_LIMIT: usize = 256 << 20;
 
@@ -35,10 +35,29 @@ pub(super) struct Sandbox {
     pub(super) requests: RefCell<Requests>,
 }
 
+#[derive(Clone)]
 pub(super) struct OpenCall {
     /// As the client sent them.
     pub(super) arguments: Json,
     pub(super) schemas: Rc<Schemas>,
+    /// Only a hook's call has this: the last result that `ctx.next` gave it.
+    pub(super) hooked: Option<Rc<RefCell<Option<Object>>>>,
+}
+
+impl OpenCall {
+    /// A hook answers only for what it has broken itself.
+    pub(super) fn check_result(&self, result: &Object) -> Result<(), String> {
+        let Some(given) = self.hooked.as_ref().and_then(|it| it.take()) else {
+            return self.schemas.check_result(result);
+        };
+        if given.get("structuredContent") == result.get("structuredContent") {
+            return Ok(());
+        }
+        self.schemas.check_result(result).or_else(|why| match self.schemas.check_result(&given) {
+            Ok(()) => Err(why),
+            Err(_) => Ok(()),
+        })
+    }
 }
 
 impl Sandbox {

@@ -9,7 +9,7 @@ const COMPLETE: &str = r#"{"description":"Mine","inputSchema":{"type":"object"}}
 /// The tool `create` of the server `a`, and the file `guards/a/create.js` over it.
 fn guarded(definition: &str) -> Setup {
     let mut setup = Setup::new();
-    setup.config.local.tools = vec![Folder { path: "guards".into(), prefix: None }];
+    setup.config.local.tools = vec![Folder::at("guards".into())];
     setup.tools("a", &["create"]);
     setup.file("guards/a/create.js", definition).path = vec!["a".into(), "create".into()];
     setup

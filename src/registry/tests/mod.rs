@@ -81,6 +81,8 @@ impl Setup {
             definition: raw(definition).as_object().unwrap(),
             layer: LayerKind::User,
             executes: true,
+            runtime: None,
+            defaults: crate::protocol::Object::new(),
             mentions_next: false,
             takes_arguments: false,
             refusal: None,

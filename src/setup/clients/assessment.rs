@@ -140,6 +140,13 @@ impl Carried {
                     carried.rewritten.push(rewritten);
                     carried.asks |= asks;
                 }
+                None if asks
+                    && rewriter.judge.format.shows_questions()
+                    && clause.project().is_none_or(|it| can_be_named(it, environment)) =>
+                {
+                    let limits = carried.limits.entry(project_of(&clause)).or_default();
+                    limits.tighten(&Limits::confirming(&clause.tools));
+                }
                 None if asks => obstacles.push((clause, "a rule to ask first")),
                 None => {}
             }

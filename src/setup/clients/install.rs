@@ -308,7 +308,7 @@ fn warn_of_lost_tools(entry: &Assessment<'_>, server: &str, draft: &Draft, plan:
     let lost = draft.server(server).map(Limits::of).unwrap_or_default().beyond(&entry.limits());
     if !lost.is_empty() {
         plan.caution(format!(
-            "the configuration hides {} of {server}, which the client did not",
+            "the configuration {} of {server}, which the client did not",
             lost.describe()
         ));
     }

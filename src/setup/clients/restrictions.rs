@@ -126,9 +126,10 @@ impl Restrictions<'_> {
         }
         items.push(self.item(project, &missing)?);
         let place = project.map(|it| format!(" in {}", self.draft.environment().shown(it)));
-        let (hidden, title, place) =
+        let to = if missing.confirm.is_empty() { "from" } else { "for" };
+        let (held, title, place) =
             (missing.describe(), self.client.title, place.unwrap_or_default());
-        self.plan.added(format!("{name}: zeromcp hides {hidden} from {title}{place}, as {why}"));
+        self.plan.added(format!("{name}: zeromcp {held} {to} {title}{place}, as {why}"));
         self.draft.amend(name, "restrictions", Some(items.into()))
     }
 

@@ -45,6 +45,13 @@ pub(super) enum RuleFormat {
     Zed,
 }
 
+impl RuleFormat {
+    /// Whether its client is known to put a server's forms to the user, which `confirm` needs.
+    pub(super) fn shows_questions(self) -> bool {
+        matches!(self, Self::ClaudeCode | Self::Codex | Self::Cursor | Self::VsCode)
+    }
+}
+
 /// How a client's entries differ from `{"command", "args", "env"}`.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Style {

@@ -130,6 +130,15 @@ impl Draft {
         self.roster.servers.iter().map(|(name, server)| (name.as_str(), &server.entry))
     }
 
+    /// Each variable under `secrets`, with its command as it is written.
+    pub(in crate::setup) fn secrets(&self) -> impl Iterator<Item = (&String, &Value)> {
+        self.root["secrets"]
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, it)| (name, &it["command"]))
+    }
+
     /// A copy of [`Self::entries`].
     pub(in crate::setup) fn servers(&self) -> Vec<(String, Entry)> {
         self.entries().map(|(name, entry)| (name.to_owned(), entry.clone())).collect()
@@ -251,6 +260,20 @@ impl Draft {
         }
     }
 
+    /// Adds a folder to those under `key`, and the writes to `plan`.
+    pub(crate) fn add_folder(&mut self, key: &str, folder: &Value, plan: &mut Plan) -> Result<()> {
+        match &self.root[key] {
+            Value::Array(_) => self.document.push(&[key.to_owned()], folder)?,
+            Value::Null if key == "tools" => {
+                self.document.set(&[], key, &json!(["./tools", folder]))?;
+            }
+            Value::Null => self.document.set(&[], key, folder)?,
+            only => self.document.set(&[], key, &json!([only, folder]))?,
+        }
+        plan.added(format!("{folder} under {key:?}"));
+        self.save(plan)
+    }
+
     /// Warns of each variable that one of `servers` needs and that is not set.
     pub(in crate::setup) fn warn_of_unset_variables(&self, servers: &[String], plan: &mut Plan) {
         for (server, mut entry) in
@@ -264,9 +287,10 @@ impl Draft {
             let mut errors = Vec::new();
             dialect::for_each_text(&mut entry.into(), &mut |text| {
                 for error in self.variables.expand(text).1 {
-                    // The user has been told to fill in a blank already.
-                    let is_blank = matches!(&error, ExpandError::Unset(name) if self.env_file.blanks.contains(name));
-                    if !is_blank && !errors.contains(&error) {
+                    // The user has been told to fill in a blank already, and a command gives its own value.
+                    let is_known = matches!(&error, ExpandError::Unset(name)
+                        if self.env_file.blanks.contains(name) || self.secrets().any(|(it, _)| it == name));
+                    if !is_known && !errors.contains(&error) {
                         errors.push(error);
                     }
                 }
@@ -346,6 +370,7 @@ fn references_in(root: &Value) -> BTreeSet<String> {
         names.extend(text.strip_prefix("env:").map(|name| name.trim().to_owned()));
         names.extend(expand::references(text));
     });
+    names.retain(|name| root["secrets"].get(name).is_none());
     names.retain(|name| expand::is_name(name) && !sensitive::is_everyday_variable(name));
     names
 }

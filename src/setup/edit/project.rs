@@ -1,6 +1,6 @@
 //! Keeping a project's trust through zeromcp's own edits.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -29,9 +29,12 @@ impl TrustedProject {
         Ok(store::load(&path)?.map(|record| Self { file, record, path, _lock: lock }))
     }
 
-    /// Trusts a file that zeromcp has just written whole.
-    pub(crate) fn add_file(mut self, file: &Path, contents: &[u8]) -> Result<()> {
-        self.record.files.insert(file, contents);
+    /// Trusts the files that zeromcp has just written whole.
+    pub(crate) fn add_files<'a>(
+        mut self,
+        files: impl Iterator<Item = (PathBuf, &'a str)>,
+    ) -> Result<()> {
+        files.for_each(|(file, text)| self.record.files.insert(&file, text.as_bytes()));
         self.save()
     }
 

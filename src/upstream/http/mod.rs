@@ -2,6 +2,7 @@
 
 mod body;
 mod credentials;
+mod filling;
 mod old_sse;
 mod rejection;
 mod site;

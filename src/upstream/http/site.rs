@@ -1,5 +1,6 @@
 //! One server's URL with its credentials and cookies, which go to that origin and no other.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -8,14 +9,17 @@ use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use reqwest::{Request, Response};
+use tokio::time::Instant;
 use url::Url;
 
 use super::body::Body;
+use super::filling;
 use super::rejection::Rejection;
 use crate::config::Http;
 use crate::net::CookieJar;
 use crate::protocol::headers::JSON_MIME_TYPE;
 use crate::rpc::RequestError;
+use crate::secrets::Command;
 use crate::services::Services;
 
 const MAX_REDIRECTS: usize = 8;
@@ -47,6 +51,8 @@ pub(in crate::upstream) struct Site<A> {
     /// Where the handshake was answered, so that calls go straight there.
     settled: OnceLock<Url>,
     headers: HeaderMap,
+    /// Their placeholders stay in the URLs and headers here, and only a request gets the values.
+    secrets: Vec<Command>,
     credentials: A,
     cookies: Mutex<CookieJar>,
     takes_cookies: AtomicBool,
@@ -75,6 +81,7 @@ impl<A: Authorize> Site<A> {
             home: entry.url.clone(),
             settled: OnceLock::new(),
             headers: entry.headers.clone(),
+            secrets: entry.secrets.clone(),
             credentials,
             cookies: Mutex::default(),
             takes_cookies: AtomicBool::new(true),
@@ -88,7 +95,9 @@ impl<A: Authorize> Site<A> {
 
     /// Remembers where a handshake was answered.
     pub(super) fn settle(&self, response: &Response) {
-        let url = Some(response.url()).filter(|url| self.is_own_origin(url));
+        let has_secret =
+            self.secrets.iter().any(|it| self.home.as_str().contains(&it.placeholder()));
+        let url = Some(response.url()).filter(|url| self.is_own_origin(url) && !has_secret);
         self.settled.get_or_init(|| url.unwrap_or(&self.home).clone());
     }
 
@@ -115,13 +124,19 @@ impl<A: Authorize> Site<A> {
         for _ in 0..MAX_REDIRECTS {
             let is_own = self.is_own_origin(&url);
             let authorization = if is_own { self.credentials.header().await? } else { None };
+            let renewable = (is_own && !is_retry && !self.secrets.is_empty()).then(|| url.clone());
             let request = request(method.clone(), url, headers.clone(), body.clone());
-            let response = if is_own {
+            let (response, sent) = if is_own {
                 self.execute_as_owner(request, authorization.clone()).await?
             } else {
-                self.services.http.execute(request).await?
+                (self.services.http.execute(request).await?, None)
             };
             url = match response.status() {
+                StatusCode::UNAUTHORIZED if let Some((url, sent)) = renewable.zip(sent) => {
+                    Box::pin(filling::renew(&self.secrets, sent, &self.services)).await?;
+                    is_retry = true;
+                    url
+                }
                 StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_own => {
                     let renewal = self.credentials.renew(authorization, &response, is_retry);
                     if !Box::pin(renewal).await? {
@@ -151,17 +166,27 @@ impl<A: Authorize> Site<A> {
         body: Option<Bytes>,
     ) -> Result<Response, RequestError> {
         let authorization = self.credentials.header().await?;
-        self.execute_as_owner(request(method, self.url(), headers, body), authorization).await
+        Ok(self
+            .execute_as_owner(request(method, self.url(), headers, body), authorization)
+            .await?
+            .0)
     }
 
     /// Adds what only the server's own origin may see. The protocol's headers win over configured ones.
+    /// With the response comes the time at which any commands' values were filled in.
     async fn execute_as_owner(
         &self,
         mut request: Request,
         authorization: Option<HeaderValue>,
-    ) -> Result<Response, RequestError> {
+    ) -> Result<(Response, Option<Instant>), RequestError> {
         let mut headers = std::mem::take(request.headers_mut());
-        for (name, value) in &self.headers {
+        let (mut configured, mut filled_at) = (Cow::Borrowed(&self.headers), None);
+        if !self.secrets.is_empty() {
+            let (url, headers) = (request.url_mut(), configured.to_mut());
+            Box::pin(filling::fill(url, headers, &self.secrets, &self.services)).await?;
+            filled_at = Some(Instant::now());
+        }
+        for (name, value) in &*configured {
             headers.entry(name).or_insert_with(|| value.clone());
         }
         headers.extend(authorization.map(|value| (AUTHORIZATION, value)));
@@ -171,7 +196,7 @@ impl<A: Authorize> Site<A> {
         if self.takes_cookies.load(Ordering::Relaxed) {
             self.cookies.lock().store(response.url(), response.headers());
         }
-        Ok(response)
+        Ok((response, filled_at))
     }
 
     /// Reads a response that has an error status.

@@ -146,7 +146,7 @@ pub(super) async fn post(
     let (client, settings) = (&login.registration, &account.entry.oauth);
     let secret = match (&client.issued_secret, &settings.client_secret) {
         (None, Some(secret)) => {
-            let secret = secret.read(&account.services.concealer).map_err(anyhow::Error::msg)?;
+            let secret = secret.fetch(&account.services).await.map_err(anyhow::Error::msg)?;
             Some(secret.expose_secret().to_owned())
         }
         (issued, _) => issued.clone(),

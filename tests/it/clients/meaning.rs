@@ -135,13 +135,25 @@ fn a_rule_to_ask_first_is_rewritten_and_goes_again() {
 }
 
 #[test]
-fn a_rule_to_ask_first_that_cannot_be_rewritten_keeps_its_server_in_the_client() {
+fn a_rule_to_ask_first_that_cannot_be_rewritten_becomes_a_confirmation_in_its_project() {
     let user = User::with_db_in(CLAUDE_CODE, json!({}));
     user.home
         .file("alpha/.claude/settings.json", r#"{"permissions": {"ask": ["mcp__db__delete"]}}"#);
-    assert!(user.move_in("claude-code", "alpha").contains("db stays, since a rule to ask first"));
-    assert_eq!(keys(&user.entries(CLAUDE_CODE)), ["db", "zeromcp"]);
-    user.assert_tools(CLAUDE_CODE, &NONE, &NONE);
+    assert!(user.move_in("claude-code", "alpha").contains("zeromcp asks before delete"));
+    assert_eq!(keys(&user.entries(CLAUDE_CODE)), ["zeromcp"]);
+    let delete = |project| user.open(CLAUDE_CODE, project).call("db__delete", json!({}));
+    assert!(delete("alpha").failure().contains("needs the user's confirmation"));
+    assert_eq!(delete("beta").text(), "delete {}");
+}
+
+#[test]
+fn such_a_rule_keeps_its_server_in_a_client_that_may_not_show_the_question() {
+    let user = User::new();
+    let db = json!({ "type": "remote", "url": "http://127.0.0.1:9/mcp" });
+    user.home.file(OPENCODE, json!({ "mcp": { "db": db } }).to_string());
+    user.home.file("alpha/opencode.json", r#"{"permission": {"db_delete": "ask"}}"#);
+    assert!(user.move_in("opencode", "alpha").contains("db stays, since a rule to ask first"));
+    assert_eq!(keys(&user.entries(OPENCODE)), ["db", "zeromcp"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::provider::{AUDIENCE, Key, Provider};
 use super::{knock, project, serve};
-use crate::support::{Project, Visitor};
+use crate::support::{Era, Project, Visitor, eventually};
 
 const METADATA: &str = "/.well-known/oauth-protected-resource";
 
@@ -14,7 +14,7 @@ struct Guarded {
     front: Visitor,
     provider: Provider,
     key: Key,
-    _project: Project,
+    project: Project,
 }
 
 impl Guarded {
@@ -26,7 +26,7 @@ impl Guarded {
         let profiles = json!({ "readers": {}, "writers": {} });
         let project = project(json!({ "transport": { "jwt": jwt }, "profiles": profiles }));
         let front = project.zeromcp(["serve", "-v"]).listen();
-        Self { front, provider, key, _project: project }
+        Self { front, provider, key, project }
     }
 
     fn holder(&self, claims: &Value) -> Visitor {
@@ -164,5 +164,18 @@ fn a_profiles_url_follows_the_public_one() {
             Guarded::by(&json!({ "audience": audience })).metadata(path)["resource"],
             resource
         );
+    }
+}
+
+#[test]
+fn a_file_sees_the_claims_of_the_token_that_its_call_came_with() {
+    let guarded = Guarded::by(&json!({}));
+    let who = "export default { execute: (_, { caller }) => [caller.name, caller.claims.team] }";
+    guarded.project.file("tools/who.js", who);
+    for team in ["red", "blue"] {
+        let holder = guarded.holder(&json!({ "sub": "ada", "team": team }));
+        let client = holder.client_with(Era::Modern, json!({}));
+        eventually("the tool is listed", || client.tool_names().contains(&"who".into()));
+        assert_eq!(client.call("who", json!({})).text(), json!(["jwt:ada", team]).to_string());
     }
 }

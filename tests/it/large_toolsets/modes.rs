@@ -42,8 +42,12 @@ fn search_tools_gives_schemas_as_text_and_as_structure() {
     let project = project(&shop, json!({ "mode": "search" }));
     let client = project.serve();
     let reply = client.call("search_tools", json!({ "query": "refunding orders", "limit": 1 }));
-    let expected =
-        json!({ "tools": [definition("shop__refund", "Give the money for an order back", false)] });
+    let more = json!([
+        { "name": "shop__list_orders", "summary": "List a customer's orders" },
+        { "name": "shop__wipe", "summary": "Erase every order" },
+    ]);
+    let best = definition("shop__refund", "Give the money for an order back", false);
+    let expected = json!({ "tools": [best], "more": more });
     assert_eq!(reply.result()["structuredContent"], expected);
     assert_eq!(reply.text(), expected.to_string());
     assert_eq!(search(&client, "shop__wipe")[0], "shop__wipe");
@@ -102,7 +106,7 @@ fn list_says_what_the_mode_saves() {
     let last_line = |settings| {
         project(&server, settings).run(["list"]).success().stdout.lines().last().unwrap().to_owned()
     };
-    insta::assert_snapshot!(last_line(json!({ "mode": "search" })), @"Search mode lists 3 tools in ~416 tokens, which saves ~16k tokens (97%).");
+    insta::assert_snapshot!(last_line(json!({ "mode": "search" })), @"Search mode lists 3 tools in ~435 tokens, which saves ~16k tokens (97%).");
     assert!(last_line(json!({})).contains(r#""mode": "search""#));
 }
 
@@ -112,8 +116,8 @@ fn a_search_with_no_match_keeps_its_shape_and_says_what_to_try() {
     let project = project(&shop, json!({ "mode": "search" }));
     let client = project.serve();
     let reply = client.call("search_tools", json!({ "query": "weather" }));
-    assert_eq!(reply.text(), r#"{"tools":[]}"#);
-    assert_eq!(reply.result()["structuredContent"], json!({ "tools": [] }));
+    assert_eq!(reply.text(), r#"{"tools":[],"more":[]}"#);
+    assert_eq!(reply.result()["structuredContent"], json!({ "tools": [], "more": [] }));
     assert!(reply.result()["content"][1]["text"].as_str().unwrap().contains("search again"));
     let reply = client.call("search_tools", json!({ "query": "refund" }));
     assert_eq!(reply.result()["content"].as_array().unwrap().len(), 1);

@@ -63,9 +63,13 @@ fn uploads_that_stall_hold_up_no_other_client() {
     let client = front.client(Era::Legacy);
     assert_eq!(client.call("up__count", json!({})).text(), "0");
     assert_eq!(client.call("up__count", json!({ "text": "x".repeat(4 * MB) })).text(), "4");
-    let mut status = [0; 12];
-    (&stalled[0]).read_exact(&mut status).unwrap();
-    assert_eq!(&status, b"HTTP/1.1 503");
+    // Which of them is cut off depends on the order in which zeromcp got to read them.
+    let is_cut_off = |socket: &std::net::TcpStream| {
+        let mut status = [0; 12];
+        socket.set_nonblocking(true).unwrap();
+        socket.peek(&mut status).is_ok() && &status == b"HTTP/1.1 503"
+    };
+    crate::support::eventually("an upload is refused", || stalled.iter().any(is_cut_off));
 }
 
 #[test]

@@ -187,7 +187,8 @@ impl fmt::Display for Output {
                 continue;
             }
             let text = with_forward_slashes(&text.replace(&self.root, "[ROOT]"));
-            let text = text.replace(&std::io::Error::from_raw_os_error(2).to_string(), "[NO SUCH FILE]");
+            let text =
+                text.replace(&std::io::Error::from_raw_os_error(2).to_string(), "[NO SUCH FILE]");
             let mut parts = text.split(HOST);
             write!(f, "--- {name}\n{}", parts.next().unwrap_or_default())?;
             for part in parts {

@@ -76,7 +76,7 @@ fn an_npm_import_names_the_ways_out() {
     project.file("tools/b.js", format!("import 'node:child_process'; {HELLO}"));
     let client = project.serve();
     let report = client.wait_log("tools/a.js:2: ");
-    for part in ["\"zod\"", "Bundle", "\"command\" server"] {
+    for part in ["\"zod\"", r#""runtime": "node""#, "bundle"] {
         assert_has(&report, part);
     }
     assert_has(&client.wait_log("tools/b.js:1: "), "ctx.exec");

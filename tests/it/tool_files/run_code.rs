@@ -57,7 +57,10 @@ fn code_cannot_leave_its_sandbox_even_where_permissions_are_bypassed() {
     let code = "const outer = call.constructor('return globalThis')();
         return ['fetch', 'process', 'require', 'ctx', 'std', 'os'].filter((it) => it in outer);";
     assert_eq!(run(&client, code).text(), "[]");
-    assert_has(run(&client, &format!("await fetch('{origin}')")).failure(), "only call and search");
+    assert_has(
+        run(&client, &format!("await fetch('{origin}')")).failure(),
+        "only call, data and search",
+    );
     let file = json!(project.path("tools/hello.js")).to_string();
     for specifier in ["'node:fs'", "'zeromcp:fetch.js'", "'./fs.js'", "'code'", &file] {
         for load in ["import(it)", "Promise.resolve(`import(${JSON.stringify(it)})`).then(eval)"] {

@@ -14,11 +14,12 @@ use std::num::{NonZeroU64, NonZeroUsize};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
+use serde_json::Value;
 
 pub(in crate::config) use self::oauth::{OAuth, Resource};
 pub(in crate::config) use self::transport::{Client, Jwt, Transport, TransportType};
 use super::origins::KeyPath;
-use crate::config::Mode;
+use crate::config::{Mode, Runtime};
 
 /// The configuration of zeromcp. Times are milliseconds, and paths start at this file's folder.
 #[derive(Default, Deserialize)]
@@ -31,8 +32,16 @@ pub(in crate::config) struct Root {
     #[serde(rename = "mcpServers")]
     #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, Server>>"))]
     pub(in crate::config) mcp_servers: Option<IndexMap<String, Server>>,
-    /// The folder of tool files (./tools), or a list of paths and {"path", "prefix"}.
+    /// The folder of tool files (./tools), or a list of paths and {"path", "prefix", "runtime"}.
     pub(in crate::config) tools: Option<OneOrMany<Folder>>,
+    /// The folder of hooks, or a list of folders.
+    pub(in crate::config) hooks: Option<OneOrMany<Folder>>,
+    /// Globs of the tools that run only after the user has said yes, by listed name: ["*__delete_*"].
+    pub(in crate::config) confirm: Option<Vec<String>>,
+    /// The number of bytes past which a result reaches the model in parts; 0 for no limit (0).
+    pub(in crate::config) max_result_bytes: Option<usize>,
+    /// Variables whose values come from commands: {"GITHUB_TOKEN": {"command": ["gh", "auth", "token"]}}.
+    pub(in crate::config) secrets: Option<BTreeMap<String, Secret>>,
     /// The folder of prompt files, or a list of paths and {"path", "prefix"}.
     pub(in crate::config) prompts: Option<OneOrMany<Folder>>,
     /// The folder of resources, or a list of paths and {"path", "prefix"}.
@@ -54,8 +63,8 @@ pub(in crate::config) struct Root {
     pub(in crate::config) max_buffered_bytes: Option<NonZeroUsize>,
     /// Whether servers start only on their first call, unless they say otherwise (false).
     pub(in crate::config) lazy: Option<bool>,
-    /// How many milliseconds a local tool may run (30000).
-    pub(in crate::config) execute_timeout: Option<NonZeroU64>,
+    /// How many milliseconds a local tool may run; 0 for no limit (30000).
+    pub(in crate::config) execute_timeout: Option<u64>,
     /// What ctx.credentials holds for each folder: {"crm": {"env": "CRM_KEY"}}.
     pub(in crate::config) credentials: Option<BTreeMap<String, Credential>>,
     /// How clients reach zeromcp: {"type": "stdio"}, {"type": "http"}, or a list.
@@ -119,6 +128,15 @@ pub(in crate::config) struct Server {
     pub(in crate::config) exclude: Option<Vec<String>>,
     /// Other names for the server's tools: {"old": "new"}.
     pub(in crate::config) rename: Option<BTreeMap<String, String>>,
+    /// Arguments that always have one value, by globs of the server's own names: {"*": {"repo_path": "${project}"}}.
+    #[cfg_attr(test, schemars(with = "Option<BTreeMap<String, BTreeMap<String, Value>>>"))]
+    pub(in crate::config) fixed_arguments: Option<IndexMap<String, IndexMap<String, Value>>>,
+    /// Globs of the tools that run only after the user has said yes, by the server's own names: ["delete_*"].
+    pub(in crate::config) confirm: Option<Vec<String>>,
+    /// The number of bytes past which its results reach the model in parts; 0 for no limit (the top-level one).
+    pub(in crate::config) max_result_bytes: Option<usize>,
+    /// Whether the server is offered the client's roots (true).
+    pub(in crate::config) roots: Option<bool>,
     /// How many milliseconds a call may stay silent (300000).
     pub(in crate::config) timeout: Option<NonZeroU64>,
     /// How many milliseconds one attempt to connect may take (60000).
@@ -152,6 +170,8 @@ pub(in crate::config) struct Restriction {
     pub(in crate::config) include: Option<Vec<String>>,
     /// Globs of tools to hide there, by the server's own names.
     pub(in crate::config) exclude: Option<Vec<String>>,
+    /// Globs of the tools that run there only after the user has said yes.
+    pub(in crate::config) confirm: Option<Vec<String>>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -176,6 +196,17 @@ pub(in crate::config) struct Profile {
     pub(in crate::config) read_only: Option<bool>,
     /// The mode for this profile, in place of the top-level one.
     pub(in crate::config) mode: Option<Mode>,
+    /// Globs of more tools that run only after the user has said yes, by listed name.
+    pub(in crate::config) confirm: Option<Vec<String>>,
+    /// The number of bytes past which a result reaches the model in parts; 0 for no limit (the top-level one).
+    pub(in crate::config) max_result_bytes: Option<usize>,
+}
+
+#[derive(Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub(in crate::config) struct Secret {
+    /// The command that prints the secret, and its arguments: ["gh", "auth", "token"].
+    pub(in crate::config) command: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -204,6 +235,8 @@ pub(in crate::config) enum Folder {
         path: Option<String>,
         /// A prefix for everything in it.
         prefix: Option<String>,
+        /// What runs its tool files: the embedded engine, or your own Node or Python (embedded).
+        runtime: Option<Runtime>,
     },
 }
 

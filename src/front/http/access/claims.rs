@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::identity::{Grant, Identity, ProfileNames};
 use super::resource::Resources;
 use crate::config::Jwt;
+use crate::protocol::Json;
 
 /// The claims whose one string holds several names.
 pub(super) const SCOPE_CLAIMS: [&str; 2] = ["scope", "scp"];
@@ -39,7 +40,7 @@ impl Entitlement {
         let subject = ["sub", "client_id"].into_iter().find_map(|claim| claims[claim].as_str());
         let identity = Identity::jwt(subject.ok_or("The token lacks sub and client_id")?);
         let profiles = settings.profile_claim.as_ref().map(|name| profiles_in(claims, name));
-        Ok(Self { grant: Grant { identity, profiles }, only_at })
+        Ok(Self { grant: Grant { identity, profiles, claims: Some(Json::of(claims)) }, only_at })
     }
 
     /// Whether the token may be used at the URL of `profile`, or with `None` at any other.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use crate::gateway::Caller;
+use crate::protocol::Json;
 
 const ANONYMOUS: &str = "anonymous";
 const SHARED_TOKEN: &str = "token";
@@ -59,6 +60,8 @@ pub(in crate::front::http) struct Grant {
     pub(in crate::front::http) identity: Identity,
     /// The profiles that the caller may choose from, if it is restricted to any.
     pub(in crate::front::http) profiles: Option<ProfileNames>,
+    /// Those of a JWT, which hooks and tool files may read.
+    pub(in crate::front::http) claims: Option<Json>,
 }
 
 /// An identity together with the profile that it is using. A session belongs to one of these.

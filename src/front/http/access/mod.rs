@@ -31,6 +31,7 @@ use self::tokens::{TokenReader, has_token_files};
 use super::allow_lists::RequestSource;
 use crate::config::Config;
 use crate::gateway::Snapshot;
+use crate::protocol::Json;
 use crate::services::Services;
 
 /// How often token files are read, and JWTs are checked for expiry.
@@ -75,11 +76,12 @@ impl AccessControl {
         &self,
         rules: &Arc<Rules>,
         owner: SessionOwner,
-        credential: Credential,
+        Authenticated { grant, credential, .. }: Authenticated,
         headers: &HeaderMap,
     ) -> Authorization {
         Authorization {
             owner,
+            claims: grant.claims,
             credential,
             source: RequestSource::of(headers),
             admitted_by: Arc::clone(rules),
@@ -138,6 +140,7 @@ impl AccessControl {
 /// One request's permission to go on.
 pub(super) struct Authorization {
     pub(super) owner: SessionOwner,
+    pub(super) claims: Option<Json>,
     credential: Credential,
     source: RequestSource,
     admitted_by: Arc<Rules>,

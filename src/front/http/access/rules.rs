@@ -83,7 +83,7 @@ impl Rules {
         if !self.settings.access.is_guarded() {
             let sender = Sender::of(headers, peer);
             self.admit_without_token(sender)?;
-            let grant = Grant { identity: Identity::Anonymous, profiles: None };
+            let grant = Grant { identity: Identity::Anonymous, profiles: None, claims: None };
             return Ok(Authenticated { grant, credential: Credential::None(sender) });
         }
         let token =

@@ -27,12 +27,12 @@ impl Tokens {
     /// Leaves out a token that cannot be read, and one that several callers have.
     fn new(access: &Access, read: impl Fn(&Secret) -> Result<Fingerprint, String>) -> Self {
         let shared = access.token.iter().map(|source| {
-            let grant = Grant { identity: Identity::SharedToken, profiles: None };
+            let grant = Grant { identity: Identity::SharedToken, profiles: None, claims: None };
             (r#""auth""#.to_owned(), source, grant)
         });
         let named = access.clients.iter().map(|client| {
             let profiles = client.profile.as_deref().map(|profile| [profile.into()].into());
-            let grant = Grant { identity: Identity::client(&client.name), profiles };
+            let grant = Grant { identity: Identity::client(&client.name), profiles, claims: None };
             (format!("client {:?}", client.name), &client.token, grant)
         });
         let (mut tokens, mut seen) = (Self::default(), Vec::<(Fingerprint, String)>::new());

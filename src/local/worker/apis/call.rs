@@ -7,10 +7,10 @@ use rquickjs::{Ctx, Exception, Promise, Result, Value};
 use tokio::sync::oneshot;
 
 use super::native::Native;
+use crate::local::checks::ambiguity::Recipient;
 use crate::local::wire::{self, Cause};
-use crate::local::worker::ambiguity::{self, Recipient};
 use crate::local::worker::json::{self, Draft};
-use crate::local::worker::sandbox::Sandbox;
+use crate::local::worker::sandbox::{OpenCall, Sandbox};
 use crate::local::worker::{fault, parent};
 use crate::protocol::{Json, Notification, Object, Outcome, RpcError, meta, method, results};
 
@@ -26,7 +26,9 @@ pub(super) fn define<'js>(native: &Native<'js>, sandbox: &Rc<Sandbox>) -> Result
         answer(&it, id, Ok(results::text(&text)));
     })?;
     let it = Rc::clone(sandbox);
-    native.add("fail", move |id: u64, error: Value<'js>| fail(&it, id, &error))?;
+    native.add("fail", move |id: u64, error: Value<'js>, is_passed_on| {
+        fail(&it, id, &error, is_passed_on);
+    })?;
     let it = Rc::clone(sandbox);
     native.add("request", move |call: u64, name: String, params: Value<'js>, arguments| {
         request(&it, call, format!("zeromcp/{name}"), &params, arguments)
@@ -60,11 +62,18 @@ fn stringify<'js>(value: &Value<'js>, original: Option<rquickjs::String<'js>>) -
     draft.finish(ctx)
 }
 
-pub(in crate::local::worker) fn fail(sandbox: &Sandbox, id: u64, thrown: &Value<'_>) {
+pub(in crate::local::worker) fn fail(
+    sandbox: &Sandbox,
+    id: u64,
+    thrown: &Value<'_>,
+    is_passed_on: bool,
+) {
     let fault = fault::thrown(sandbox, thrown);
     let mut error = RpcError::internal(&fault);
     if fault.cause == Cause::OutOfMemory {
         error = error.with_data(wire::OUT_OF_MEMORY);
+    } else if is_passed_on {
+        error = error.with_data(wire::PASSED_ON);
     }
     answer(sandbox, id, Err(error));
 }
@@ -72,7 +81,7 @@ pub(in crate::local::worker) fn fail(sandbox: &Sandbox, id: u64, thrown: &Value<
 /// Does nothing for a call that has been cancelled.
 fn answer(sandbox: &Sandbox, id: u64, outcome: Outcome) {
     if let Some(call) = sandbox.end_call(id) {
-        let checked = |result| call.schemas.check_result(&result).map(|()| result);
+        let checked = |result| call.check_result(&result).map(|()| result);
         let outcome = outcome.and_then(|result| checked(result).map_err(RpcError::internal));
         parent::answer(id.into(), outcome);
     }
@@ -88,24 +97,23 @@ fn request<'js>(
 ) -> Result<Promise<'js>> {
     let ctx = params.ctx();
     let mut params = object(params)?;
-    let open =
-        sandbox.calls.borrow().get(&call).map(|it| (it.arguments.clone(), Rc::clone(&it.schemas)));
-    let (received, schemas) = open.ok_or_else(|| Exception::throw_message(ctx, ENDED))?;
+    let open = sandbox.calls.borrow().get(&call).cloned();
+    let OpenCall { arguments: received, schemas, hooked } =
+        open.ok_or_else(|| Exception::throw_message(ctx, ENDED))?;
+    let hooked = hooked.filter(|_| method == wire::NEXT);
     if let Opt(Some(arguments)) = arguments {
         let sending = Draft::of(&arguments)?.keep_untouched(ctx, &received)?.finish(ctx)?;
         let recipient = if method == wire::NEXT { Recipient::Replaced } else { Recipient::Other };
-        let schema =
-            schemas.input.as_ref().map_or(&serde_json::Value::Null, |schema| &schema.value);
-        ambiguity::check(&received, &sending, recipient, schema).map_err(|why| {
-            let why = format!("The call was not sent, as a server could misread it: {why}");
-            Exception::throw_message(ctx, &why)
-        })?;
+        let checked = schemas.check_sending(&received, &sending, recipient);
+        checked.map_err(|why| Exception::throw_message(ctx, &why))?;
         params.set("arguments", sending);
     }
     let (answer, outcome) = oneshot::channel::<Outcome>();
-    let promise = sandbox.tasks.spawn(ctx, params.size(), async {
+    let promise = sandbox.tasks.spawn(ctx, params.size(), async move {
         let result = outcome.await.map_err(|_| ENDED)?.map_err(|error| error.to_string())?;
-        Ok(result.to_json().to_string())
+        let text = result.to_json().to_string();
+        hooked.inspect(|hooked| *hooked.borrow_mut() = Some(result));
+        Ok(text)
     })?;
     sandbox.requests.borrow_mut().make(call, (method, params), answer);
     Ok(promise)

@@ -16,6 +16,12 @@ export const originals = new WeakMap();
 /** The results of other tools. A script that returns one passes it on, whatever its shape. */
 export const replies = new WeakSet();
 
+/**
+ * The errors that `ctx.next` threw, each with the message that it had then.
+ * @type {WeakMap<object, string>}
+ */
+const errorsOfNext = new WeakMap();
+
 /** `JSON.stringify`, keeping the bytes of a part of a relayed result. @param {unknown} value */
 export function stringify(value) {
   const original = originals.get(Object(value));
@@ -43,6 +49,7 @@ export class Call {
     // The error is made before the wait, while the stack still leads to the user's line.
     const failure = new Error();
     const text = await native.request(this.id, name, params, ...toolArguments).catch((error) => {
+      if (name === "next") errorsOfNext.set(failure, error.message);
       throw Object.assign(failure, { message: error.message });
     });
     return { text, value: JSON.parse(text) };
@@ -62,6 +69,14 @@ export class Call {
     }
     replies.add(value);
     return value;
+  }
+
+  /**
+   * @param {string} name
+   * @param {object} args
+   */
+  async data(name, args) {
+    return (await this.request("data", { name: String(name) }, args)).value.value;
   }
 
   /**
@@ -100,7 +115,8 @@ export function answerWith(prepare, toResult) {
       try {
         finish(id, toResult(await work(run), run));
       } catch (error) {
-        native.fail(id, error);
+        const message = errorsOfNext.get(Object(error));
+        native.fail(id, error, message !== undefined && message === Object(error).message);
       }
       running.delete(id);
       // Making a `ctx` is much of a short call's work, so the next one is made between calls.

@@ -5,19 +5,23 @@ import { RESULTS } from "./results.js";
 
 /**
  * @param {Record<string, (args: object, ctx: object) => unknown>} definition
- * @param {keyof typeof RESULTS} handler
+ * @param {"execute" | "render" | "read"} handler
+ * @param {boolean} isHook
  */
-export function serve(definition, handler) {
-  return answerWith((call) => {
-    /** @type {Run} */
-    let run;
-    const ctx = context(call, () => run);
-    return (arrived) => {
-      run = arrived;
-      ctx.credentials = run.credentials;
-      return definition[handler](run.arguments, ctx);
-    };
-  }, RESULTS[handler]);
+export function serve(definition, handler, isHook) {
+  return answerWith(
+    (call) => {
+      /** @type {Run} */
+      let run;
+      const ctx = context(call, () => run);
+      return (arrived) => {
+        run = arrived;
+        ctx.credentials = run.credentials;
+        return definition[handler](run.arguments, ctx);
+      };
+    },
+    RESULTS[isHook ? "hook" : handler],
+  );
 }
 
 /**
@@ -31,9 +35,25 @@ function context(call, run) {
     get signal() {
       return call.controller.signal;
     },
+    get tool() {
+      return run().tool;
+    },
+    get caller() {
+      return run().caller;
+    },
     next: (args = run().arguments) => call.tool(undefined, args),
     /** @type {(name: string, args?: object) => Promise<object>} */
     call: (name, args = {}) => call.tool(String(name), args),
+    /** @type {(name: string, args?: object) => Promise<unknown>} */
+    data: (name, args = {}) => call.data(name, args),
+    /** @param {string} uri */
+    read: async (uri) => (await call.request("read", { uri: String(uri) })).value,
+    /** @param {string} message */
+    confirm: async (message) =>
+      (await call.request("confirm", { message: String(message) })).value.value,
+    /** @type {(message: string, fields: object) => Promise<object>} */
+    elicit: async (message, fields) =>
+      (await call.request("elicit", { message: String(message), fields })).value,
     /** @type {(command: string, args?: unknown, options?: object) => Promise<object>} */
     async exec(command, args = [], options = {}) {
       if (!Array.isArray(args)) {

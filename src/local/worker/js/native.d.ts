@@ -12,6 +12,8 @@ type Task<T> = Promise<T> & { cancel(): void };
 interface Run {
   arguments: object;
   credentials?: unknown;
+  tool: object;
+  caller: object;
   /** The tool lists an `outputSchema`. */
   structured?: boolean;
   /** Only for a prompt. */
@@ -62,10 +64,10 @@ declare namespace Native {
     finishWithText(id: number, text: string): void;
     /** `JSON.stringify` for a part of the reply `original`, which keeps the bytes that are unchanged. */
     stringify(value: unknown, original: string): string;
-    fail(id: number, error: unknown): void;
+    fail(id: number, error: unknown, isPassedOn: boolean): void;
     request(
       id: number,
-      name: "call" | "next" | "search" | "exec",
+      name: "call" | "data" | "next" | "read" | "confirm" | "elicit" | "search" | "exec",
       params: object,
       ...toolArguments: object[]
     ): Task<string>;

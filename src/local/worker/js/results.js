@@ -41,14 +41,22 @@ function isResult(value) {
   return originals.has(value.content) || Object.keys(value).every((it) => RESULT_KEYS.includes(it));
 }
 
+/** @type {(value: unknown, run: Run) => object | string} */
+function execute(value, { structured }) {
+  if (typeof value !== "string" && isResult(Object(value))) return Object(value);
+  if (structured) return { content: [textBlock(value)], structuredContent: value };
+  // A Rust string cannot hold a lone surrogate, so such a text is passed as JSON.
+  const isIllFormed = typeof value === "string" && !value.isWellFormed();
+  return isIllFormed ? { content: [textBlock(value)] } : asText(value);
+}
+
 /** @satisfies {Record<string, (value: unknown, run: Run) => object | string>} */
 export const RESULTS = {
-  execute(value, { structured }) {
-    if (typeof value !== "string" && isResult(Object(value))) return Object(value);
-    if (structured) return { content: [textBlock(value)], structuredContent: value };
-    // A Rust string cannot hold a lone surrogate, so such a text is passed as JSON.
-    const isIllFormed = typeof value === "string" && !value.isWellFormed();
-    return isIllFormed ? { content: [textBlock(value)] } : asText(value);
+  execute,
+
+  hook(value, run) {
+    if (value !== undefined) return execute(value, run);
+    throw new TypeError("it returned nothing. To let the call through, return ctx.next(args)");
   },
 
   render(value, { description }) {

@@ -1,4 +1,4 @@
-// Runs the code of `run_code`, whose only powers are `call` and `search`.
+// Runs the code of `run_code`, whose only powers are `call`, `data` and `search`.
 
 import { answerWith } from "./call.js";
 import { asText } from "./results.js";
@@ -19,6 +19,8 @@ function powers(call) {
   return {
     /** @type {(name: string, args?: object) => Promise<object>} */
     call: (name, args = {}) => call.tool(String(name), args),
+    /** @type {(name: string, args?: object) => Promise<unknown>} */
+    data: (name, args = {}) => call.data(name, args),
     /** @param {string} query */
     search: async (query) => (await call.request("search", { query: String(query) })).value.tools,
   };

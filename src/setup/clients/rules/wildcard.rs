@@ -27,14 +27,15 @@ pub(in crate::setup::clients) fn is_literal(pattern: &str) -> bool {
 }
 
 /// Whether some name may match both. It errs towards yes.
-pub(super) fn may_overlap(one: &str, other: &str) -> bool {
+pub(in crate::setup::clients) fn may_overlap(one: &str, other: &str) -> bool {
     !(is_literal(one) || is_literal(other)) || matches(one, other) || matches(other, one)
 }
 
 /// The same pattern in zeromcp's globs, which give more characters a meaning.
 pub(in crate::setup::clients) fn as_glob(pattern: &str) -> String {
     let escaped = |c: char| if "[]{}".contains(c) { format!("[{c}]") } else { c.into() };
-    pattern.chars().map(escaped).collect()
+    let glob: String = pattern.chars().map(escaped).collect();
+    if glob.starts_with('!') { format!(r"\{glob}") } else { glob }
 }
 
 #[cfg(test)]

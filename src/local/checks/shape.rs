@@ -6,20 +6,13 @@ use std::rc::Rc;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-/// `key` in a form that is equal for all its spellings in upper and lower case. It unites whatever
-/// Go's JSON reader does, such as `k` and the Kelvin sign, or `s` and `ſ`.
-pub(super) fn fold(key: &str) -> String {
-    if key.is_ascii() {
-        return key.to_ascii_uppercase();
-    }
-    key.chars().flat_map(char::to_lowercase).flat_map(char::to_uppercase).collect()
-}
+use crate::protocol::fold_key;
 
 /// The subschemas that may describe one position, taken together.
 #[derive(Default)]
 pub(super) struct Shape<'s> {
     properties: HashMap<&'s str, Vec<&'s Value>>,
-    /// The names of the properties, by their [`fold`].
+    /// The names of the properties, by their [`fold_key`].
     folded: HashMap<String, &'s str>,
     other_members: Vec<&'s Value>,
     items: Vec<&'s Value>,
@@ -33,7 +26,7 @@ impl<'s> Shape<'s> {
 
     /// The property that `key` spells in another case.
     pub(super) fn property_like(&self, key: &str) -> Option<&'s str> {
-        if self.declares(key) { None } else { self.folded.get(&fold(key)).copied() }
+        if self.declares(key) { None } else { self.folded.get(&fold_key(key)).copied() }
     }
 
     /// Whether the keys here are data, as in a map of environment variables, and not field names.
@@ -76,7 +69,7 @@ impl<'s> Shape<'s> {
     fn add_properties(&mut self, properties: &'s Value) {
         for (name, schema) in members(properties) {
             self.properties.entry(name).or_default().push(schema);
-            self.folded.insert(fold(name), name);
+            self.folded.insert(fold_key(name), name);
         }
     }
 }

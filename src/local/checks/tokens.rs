@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// The span of each bracket, string and other scalar. Commas, colons and white space are skipped.
 /// Text that is not JSON gives meaningless spans, but none that is out of bounds.
-pub(super) fn spans(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub(in crate::local) fn spans(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let start = end + json[end..].iter().position(|byte| !is_separator(*byte))?;

@@ -1,9 +1,14 @@
 //! Checks a call's arguments and its result against the tool's listed schemas.
 
+use std::sync::OnceLock;
+
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use serde_json::Value;
 
+use super::ambiguity::{self, Recipient};
+use crate::local::definition::input_schema;
+use crate::local::wire::Mistake;
 use crate::protocol::{Json, Object, results};
 
 /// More complaints than this would not help the caller to mend a call.
@@ -11,27 +16,44 @@ const MAX_COMPLAINTS: usize = 10;
 
 /// A prompt, a resource and `run_code` have neither schema.
 #[derive(Default)]
-pub(super) struct Schemas {
-    /// What they were compiled from.
-    pub(super) text: Option<Json>,
-    pub(super) input: Option<Schema>,
+pub(in crate::local) struct Schemas {
+    /// What they are made from.
+    pub(in crate::local) text: Option<Json>,
+    input: Option<Schema>,
     output: Option<Schema>,
 }
 
 impl Schemas {
-    pub(super) fn compile(text: Json) -> Self {
+    pub(in crate::local) fn new(text: Json) -> Self {
         let both = text.as_object().unwrap_or_default();
-        let [input, output] = ["input", "output"].map(|key| both.get(key).map(Schema::compile));
+        let [input, output] =
+            ["input", "output"].map(|key| both.get(key).cloned().map(Schema::new));
         Self { text: Some(text), input, output }
     }
 
-    pub(super) fn check_arguments(&self, arguments: &Json) -> Result<(), String> {
+    pub(in crate::local) fn has_output(&self) -> bool {
+        self.output.is_some()
+    }
+
+    pub(in crate::local) fn check_arguments(&self, arguments: &Json) -> Result<(), String> {
         let Some(schema) = &self.input else { return Ok(()) };
         schema.check(arguments, "The input").map_err(|why| format!("Invalid arguments:{why}"))
     }
 
+    /// Checks the arguments that a file is `sending` to another tool, after it has `received` its own.
+    pub(in crate::local) fn check_sending(
+        &self,
+        received: &Json,
+        sending: &Json,
+        recipient: Recipient,
+    ) -> Result<(), String> {
+        let schema = self.input.as_ref().and_then(|schema| schema.value().ok());
+        ambiguity::check(received, sending, recipient, schema.unwrap_or(&Value::Null))
+            .map_err(|why| format!("The call was not sent, as a server could misread it: {why}"))
+    }
+
     /// Clients throw away a success that breaks the `outputSchema`, and the model never learns why.
-    pub(super) fn check_result(&self, result: &Object) -> Result<(), String> {
+    pub(in crate::local) fn check_result(&self, result: &Object) -> Result<(), String> {
         let Some(schema) = self.output.as_ref().filter(|_| !results::is_error(result)) else {
             return Ok(());
         };
@@ -45,32 +67,44 @@ impl Schemas {
     }
 }
 
-pub(super) struct Schema {
-    /// `null` if the text cannot be decoded.
-    pub(super) value: Value,
-    validator: Result<Validator, String>,
+/// Refuses an export whose own input schema is not valid.
+pub(in crate::local) fn check_export(fields: &Json) -> Result<(), Mistake> {
+    let Some((key, schema)) = input_schema(&fields.as_object().unwrap_or_default())? else {
+        return Ok(());
+    };
+    let unsound =
+        |why: &String| Mistake::new(key, format!("{key} is not valid JSON Schema: {why}"));
+    Schema::new(schema).validator().map(drop).map_err(unsound)
+}
+
+/// It is compiled when it is first needed, since a hook meets many schemas and needs few.
+struct Schema {
+    text: Json,
+    value: OnceLock<Result<Value, String>>,
+    validator: OnceLock<Result<Validator, String>>,
 }
 
 impl Schema {
-    pub(super) fn compile(text: &Json) -> Self {
-        let value = decode(text);
-        let validator = value.as_ref().map_err(String::clone).and_then(|schema| {
-            jsonschema::options()
-                .should_validate_formats(false)
-                .build(schema)
-                .map_err(|error| format!("{error} (at {})", error.instance_path()))
-        });
-        Self { value: value.unwrap_or_default(), validator }
+    fn new(text: Json) -> Self {
+        Self { text, value: OnceLock::new(), validator: OnceLock::new() }
     }
 
-    pub(super) fn soundness(self) -> Result<(), String> {
-        self.validator.map(drop)
+    fn value(&self) -> Result<&Value, &String> {
+        self.value.get_or_init(|| decode(&self.text)).as_ref()
+    }
+
+    fn validator(&self) -> Result<&Validator, &String> {
+        let compile = || {
+            let built = jsonschema::options().should_validate_formats(false).build(self.value()?);
+            built.map_err(|error| format!("{error} (at {})", error.instance_path()))
+        };
+        self.validator.get_or_init(compile).as_ref()
     }
 
     /// A file's own input schema is known to be valid. An invalid one that it inherits checks
     /// nothing, which leaves the checking to the server. The complaints call the whole `subject`.
     fn check(&self, json: &Json, subject: &str) -> Result<(), String> {
-        let Ok(validator) = &self.validator else { return Ok(()) };
+        let Ok(validator) = self.validator() else { return Ok(()) };
         let value = decode(json).map_err(|why| format!(" {why}"))?;
         if validator.is_valid(&value) {
             return Ok(());

@@ -9,13 +9,13 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::shape::{Shape, Shapes, fold};
+use super::shape::{Shape, Shapes};
 use super::tokens;
-use crate::protocol::Json;
+use crate::protocol::{Json, fold_key};
 
 /// Where a file sends arguments.
 #[derive(Clone, Copy)]
-pub(super) enum Recipient {
+pub(in crate::local) enum Recipient {
     /// The tool that the file replaces, which the file's schema is taken to describe.
     Replaced,
     /// Another tool, whose schema is not known here.
@@ -23,7 +23,7 @@ pub(super) enum Recipient {
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub(super) enum Ambiguity {
+pub(in crate::local) enum Ambiguity {
     #[error("the key {0:?} is given twice. Give it once")]
     Repeated(String),
     #[error("the keys {0:?} and {1:?} differ only in case. Give one of them")]
@@ -36,7 +36,7 @@ pub(super) enum Ambiguity {
 
 /// Checks the arguments that a file is `sending`, during a call that it `received` under `schema`.
 /// The time is linear in the size of the arguments.
-pub(super) fn check(
+pub(in crate::local) fn check(
     received: &Json,
     sending: &Json,
     recipient: Recipient,
@@ -70,7 +70,7 @@ pub(super) fn check(
                 let (key, property) = (shown(&member.key), shown(property));
                 return Err(Ambiguity::WrongCase { key, property });
             }
-            spellings.entry(fold(&member.key)).or_default().push(member);
+            spellings.entry(fold_key(&member.key)).or_default().push(member);
         }
         for alike in spellings.values().filter(|alike| alike.len() > 1) {
             // Keys with equal values mean the same whichever of them a server reads.

@@ -1,0 +1,97 @@
+//! The last stage of a call: a result past `max_result_bytes` is kept, and given out in parts.
+
+mod document;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use self::document::Document;
+use super::Caller;
+use crate::os::offload;
+use crate::protocol::{Object, meta, results};
+
+const MAX_BYTES: usize = 64 << 20;
+const MAX_RESULTS: usize = 1024;
+/// A result is kept for this long after it was last read.
+const LIFETIME: Duration = Duration::from_hours(1);
+
+const HANDLE: &str = "zeromcp/result";
+
+/// By handle, the least recently used first.
+#[derive(Default)]
+pub(super) struct LargeResults(Mutex<IndexMap<String, Kept>>);
+
+struct Kept {
+    owner: Caller,
+    document: Arc<Document>,
+    used: Instant,
+}
+
+impl LargeResults {
+    /// Gives `result` as it is if it fits within `limit`, and otherwise its beginning.
+    pub(super) async fn fit(&self, result: Object, limit: usize, owner: &Caller) -> Object {
+        let handle = uuid::Uuid::new_v4().simple().to_string();
+        let (mut result, document, handle) = offload(move || {
+            let mut result = result;
+            let document = Document::take_from(&mut result, limit, &handle);
+            (result, document, handle)
+        })
+        .await;
+        if let Some(document) = document {
+            let fields = result.object(meta::KEY).unwrap_or_default();
+            result.set(meta::KEY, fields.with(HANDLE, &*handle));
+            let mut all = self.0.lock();
+            make_room(&mut all, document.size());
+            all.insert(
+                handle,
+                Kept { owner: owner.clone(), document: document.into(), used: Instant::now() },
+            );
+        }
+        result
+    }
+
+    /// The result of `read_result`.
+    pub(super) async fn read(&self, arguments: Object, caller: &Caller) -> Object {
+        let Some(document) = arguments.text("handle").and_then(|handle| self.get(&handle, caller))
+        else {
+            return results::error(
+                "No result has that \"handle\". It may have expired, so call the tool again",
+            );
+        };
+        offload(move || document.read(&arguments).unwrap_or_else(|why| results::error(&why))).await
+    }
+
+    fn get(&self, handle: &str, caller: &Caller) -> Option<Arc<Document>> {
+        let mut all = self.0.lock();
+        all.get(handle).filter(|kept| kept.owner == *caller && kept.used.elapsed() < LIFETIME)?;
+        let (handle, kept) = all.shift_remove_entry(handle)?;
+        let document = Arc::clone(&kept.document);
+        all.insert(handle, Kept { used: Instant::now(), ..kept });
+        Some(document)
+    }
+}
+
+/// Takes from the caller who holds the most, so that one caller cannot push out the others' results.
+fn make_room(all: &mut IndexMap<String, Kept>, bytes: usize) {
+    all.retain(|_, kept| kept.used.elapsed() < LIFETIME);
+    // A small result counts as its share of the room, which limits their number too.
+    let weight = |bytes: usize| bytes.max(MAX_BYTES / MAX_RESULTS);
+    loop {
+        let mut held = HashMap::<&Caller, (usize, usize)>::new();
+        for (position, kept) in all.values().enumerate() {
+            held.entry(&kept.owner).or_insert((0, position)).0 += weight(kept.document.size());
+        }
+        let total: usize = held.values().map(|(bytes, _)| bytes).sum();
+        match held.into_values().max() {
+            Some((_, oldest)) if total + weight(bytes) > MAX_BYTES => {
+                all.shift_remove_index(oldest)
+            }
+            _ => return,
+        };
+    }
+}
