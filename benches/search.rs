@@ -60,7 +60,7 @@ fn measure(folder: &Path) -> Result<()> {
         let listed = list["tools"].as_array().map_or(0, Vec::len);
         println!("  list in {mode:<11} {} bytes, {listed} tools", list.to_string().len());
     }
-    println!("  score               {:.3}", score(&servers, &tasks)?);
+    print_scores(&servers, &tasks)?;
 
     let copies = LARGE.div_ceil(count);
     let mut times = time_searches(&multiplied(&servers, copies), &tasks)?;
@@ -73,10 +73,23 @@ fn measure(folder: &Path) -> Result<()> {
     Ok(())
 }
 
-fn score(servers: &Servers, tasks: &[Task]) -> Result<f64> {
+fn print_scores(servers: &Servers, tasks: &[Task]) -> Result<()> {
     let mut gateway = Gateway::start(servers, "search")?;
-    let total: f64 = tasks.iter().map(|task| gateway.recall(task)).sum::<Result<_>>()?;
-    Ok(total / tasks.len() as f64)
+    for (label, lists) in [("score", &["tools"][..]), ("score with more", &["tools", "more"])] {
+        let total: f64 = tasks.iter().map(|task| gateway.recall(task, lists)).sum::<Result<_>>()?;
+        println!("  {label:<19} {:.3}", total / tasks.len() as f64);
+    }
+    let steps = tasks.iter().flat_map(|task| &task.steps);
+    let answers: Vec<_> = steps.map(|step| gateway.search(step)).collect::<Result<_>>()?;
+    let median = |size: &dyn Fn(&Value) -> usize| {
+        let mut sizes: Vec<_> = answers.iter().map(size).collect();
+        sizes.sort_unstable();
+        sizes[sizes.len() / 2]
+    };
+    let (whole, more) =
+        (median(&|it| it.to_string().len()), median(&|it| it["more"].to_string().len()));
+    println!("  median answer       {whole} bytes, and of `more` alone {more}");
+    Ok(())
 }
 
 fn time_searches(servers: &Servers, tasks: &[Task]) -> Result<Vec<Duration>> {
@@ -138,24 +151,25 @@ impl Gateway {
         Ok(gateway)
     }
 
-    /// The share of a task's tools that turn up when each of its steps is searched for.
-    fn recall(&mut self, task: &Task) -> Result<f64> {
+    /// The share of a task's tools that turn up in `lists` when each of its steps is searched for.
+    fn recall(&mut self, task: &Task, lists: &[&str]) -> Result<f64> {
         let mut found = HashSet::new();
         for step in &task.steps {
-            for name in self.search(step)? {
+            let answer = self.search(step)?;
+            for tool in lists.iter().filter_map(|list| answer[list].as_array()).flatten() {
                 // zeromcp may have changed the listed name, so the tool is called for its own.
-                let result = self.call("call_tool", &json!({"name": name}))?;
+                let result = self.call("call_tool", &json!({"name": tool["name"]}))?;
                 found.insert(String::deserialize(&result["content"][0]["text"])?);
             }
         }
         Ok(task.tools.intersection(&found).count() as f64 / task.tools.len() as f64)
     }
 
-    fn search(&mut self, query: &str) -> Result<Vec<Value>> {
-        let result = self.call("search_tools", &json!({"query": query, "limit": KEPT_PER_STEP}))?;
-        let tools = result["structuredContent"]["tools"].as_array();
-        let tools = tools.with_context(|| format!("searching for {query:?} gave {result}"))?;
-        Ok(tools.iter().map(|tool| tool["name"].clone()).collect())
+    fn search(&mut self, query: &str) -> Result<Value> {
+        let mut result =
+            self.call("search_tools", &json!({"query": query, "limit": KEPT_PER_STEP}))?;
+        ensure!(result["structuredContent"].is_object(), "searching for {query:?} gave {result}");
+        Ok(result["structuredContent"].take())
     }
 
     fn list(&mut self) -> Result<Value> {

@@ -2,11 +2,13 @@
 //! how busy the machine is, or on how the benchmark itself was built.
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::contender::{Contender, Route};
 use crate::lab::Lab;
 use crate::load;
-use crate::table::{Row, Unit};
+use crate::setup::Setup;
+use crate::table::{Row, Target, Unit};
 
 /// Both runs make this many calls, so that connecting and growing buffers drop out of the figure.
 const WARM_UP_CALLS: u32 = 100;
@@ -16,18 +18,35 @@ const COUNTED_CALLS: u32 = 2000;
 pub(super) async fn measure(lab: &Lab) -> Result<Vec<Row>> {
     let mut rows = Vec::new();
     for route in [Route::StdioToStdio, Route::StdioToHttp] {
-        let short = whole_run(route, lab, WARM_UP_CALLS).await?;
-        let long = whole_run(route, lab, WARM_UP_CALLS + COUNTED_CALLS).await?;
-        let per_call = (long - short) / f64::from(COUNTED_CALLS);
-        rows.push(Row::alone(route.to_string(), Unit::Count, per_call));
+        let count = per_call(|| Contender::Zeromcp.setup(route, lab)).await?;
+        rows.push(Row::alone(route.to_string(), Unit::Count, count));
     }
+    let with_hooks = |hooks: &[&str]| {
+        let config = json!({ "hooks": hooks, "mcpServers": { "up": lab.upstream(&[]) } });
+        let setup = Setup::of_zeromcp(lab, &config)?;
+        setup.write("tools/other.js", "export default { execute: () => 0 };")?;
+        setup.write("hooks/other.js", "export default { match: ['other'], execute: () => 0 };")?;
+        Ok(setup)
+    };
+    let ratio = per_call(|| with_hooks(&["hooks"])).await? / per_call(|| with_hooks(&[])).await?;
+    let more = Row::alone(
+        "More for every 1,000, beside a hook for another tool",
+        Unit::Count,
+        (ratio - 1.0) * 1000.0,
+    );
+    rows.push(more.aiming(Target::Limit(20.0)));
     Ok(rows)
+}
+
+async fn per_call(setup: impl Fn() -> Result<Setup>) -> Result<f64> {
+    let short = whole_run(setup()?, WARM_UP_CALLS).await?;
+    let long = whole_run(setup()?, WARM_UP_CALLS + COUNTED_CALLS).await?;
+    Ok((long - short) / f64::from(COUNTED_CALLS))
 }
 
 /// The instructions from launch to exit. The calls go one at a time, because calls in flight
 /// together share reads and writes, to a degree that depends on timing.
-async fn whole_run(route: Route, lab: &Lab, calls: u32) -> Result<f64> {
-    let setup = Contender::Zeromcp.setup(route, lab)?;
+async fn whole_run(setup: Setup, calls: u32) -> Result<f64> {
     setup
         .count_instructions(async |client| {
             let list = client.list_tools().await?.result;

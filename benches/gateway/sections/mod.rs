@@ -6,6 +6,7 @@ mod instructions;
 mod memory;
 mod neighbours;
 mod relaying;
+mod shaping;
 mod startup;
 mod tool_files;
 
@@ -42,6 +43,8 @@ pub(crate) enum Section {
     Floods,
     /// Local tool files
     Local,
+    /// A hook, and tool files on Node and Python
+    Shaping,
 }
 
 impl Section {
@@ -63,6 +66,7 @@ impl Section {
             Self::Growth => growth::measure(lab).await,
             Self::Neighbours => neighbours::measure(lab).await,
             Self::Floods => floods::measure(lab).await,
+            Self::Shaping => shaping::measure(lab).await,
             Self::Local => tool_files::measure(lab).await,
         }
     }

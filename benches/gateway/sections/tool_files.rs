@@ -11,7 +11,7 @@ use crate::table::{Row, Target, Unit};
 
 const FILES: usize = 200;
 
-const ECHO: &str = r#"export default {
+pub(super) const ECHO: &str = r#"export default {
   description: "Return the text",
   input: { text: "string" },
   execute: async ({ text }) => text,
