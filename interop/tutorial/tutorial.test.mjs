@@ -41,7 +41,7 @@ test("each command of the tutorial prints what the page shows", (context) => {
     for (const [, command, output] of text.matchAll(/^\$ (.*)\n((?:(?!\$ ).*\n)*)/gm)) {
       const ran = spawnSync("sh", ["-c", `${command} 2>&1`], { cwd, env, encoding: "utf8" });
       assert.match(ran.stdout, pattern(output), `$ ${command}\n${ran.stdout}`);
-      assert.equal(ran.status === 0, !output.startsWith("error:"), command);
+      assert.equal(ran.status === 0, !/^error:/m.test(output), command);
       if (command.startsWith("cd ")) cwd = join(cwd, command.slice(3));
       commands++;
     }
