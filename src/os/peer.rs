@@ -64,6 +64,9 @@ mod tests {
         let pairs = pairs.into_iter().filter(|_| std::env::var_os("WINEPREFIX").is_none());
         let ipv6 = pairs.filter_map(|(server, client)| connect(server, client));
         for (client, server) in ipv6.chain([connect("127.0.0.1", "127.0.0.1").unwrap()]) {
+            // Wine knows a socket's process only once that has used it.
+            std::io::Write::write_all(&mut &client, b"x").unwrap();
+            std::io::Read::read_exact(&mut &server, &mut [0]).unwrap();
             assert_eq!(user_at_other_end(&server), PeerUser::Same, "{server:?}");
             drop(client);
             // A child that another test is starting may hold a copy of the socket for a moment,
