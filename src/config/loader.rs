@@ -104,7 +104,9 @@ impl ConfigLoader {
         // and lift every restriction.
         let has_settings = !current.servers.is_empty()
             || !current.profiles.is_empty()
-            || !current.listeners.is_empty();
+            || !current.listeners.is_empty()
+            || !current.local.hooks.is_empty()
+            || !current.confirm.is_empty();
         ensure!(!(matches!(before[0], Some((0, _))) && has_settings), "the file is empty");
         let loaded = self.read(file.as_deref())?;
         // Only a project that is trusted whatever it holds would be obeyed while it is empty.

@@ -128,7 +128,10 @@ fn module(found: &Found, settings: &LocalSettings) -> Module {
 /// Works through `evaluations` in the background. One that nobody holds any more is skipped.
 pub(super) fn start(evaluations: &[Arc<Evaluation>], workers: &Workers) {
     if !evaluations.is_empty() {
-        let queue = evaluations.iter().map(Arc::downgrade).collect();
+        // Node and Python may take minutes, and every call may be waiting for a hook.
+        let mut queue: Vec<_> = evaluations.iter().collect();
+        queue.sort_by_key(|it| it.request.module.runtime != Runtime::Embedded);
+        let queue = queue.into_iter().map(Arc::downgrade).collect();
         let evaluators = workers.clone().with_message_limit(MAX_ANSWER_BYTES);
         workers.run_until_stopped(evaluate_all(queue, evaluators));
     }

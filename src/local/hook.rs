@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::definition;
 use super::discover::Found;
+use super::paths;
 use super::script::Script;
-use super::wire::Mistake;
-use super::{paths, wire::Role};
+use super::wire::{FUNCTION, Mistake, Role};
 use crate::config::{Globs, LayerKind, LocalSettings};
 use crate::protocol::Object;
 use crate::registry::Entry;
@@ -71,7 +71,8 @@ pub(super) fn read_export(export: &Object) -> Result<Option<Globs>, Mistake> {
     let Some(given) = export.get("match") else { return Ok(None) };
     let mistake = |why: &str| Mistake::new("match", why);
     let patterns = given.read().or_else(|| given.read().map(|one| vec![one]));
-    let patterns: Vec<String> =
+    let patterns = patterns.filter(|all: &Vec<String>| !all.iter().any(|it| it == FUNCTION));
+    let patterns =
         patterns.ok_or_else(|| mistake(r#"match must be a list of globs, such as ["db__*"]"#))?;
     if patterns.first().is_some_and(|first| Globs::is_exception(first)) {
         return Err(mistake(r#"match starts with a ! pattern, so put "*" before that"#));

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import asyncio
+import datetime
 import importlib.util
 import inspect
 import itertools
@@ -34,7 +35,14 @@ os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 os.dup2(2, 1)
 sys.stdout = sys.stderr = os.fdopen(2, "w", buffering=1, encoding="utf-8", errors="replace")
 
-encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+class Encoder(json.JSONEncoder):
+    def default(self, o: object) -> object:
+        """A date becomes a text, as it does in JavaScript."""
+        return o.isoformat() if isinstance(o, datetime.date) else super().default(o)
+
+
+encode = Encoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
 
 def send(**message: object) -> None:
@@ -242,8 +250,12 @@ class Worker:
                 raise ExportError(f"this worker speaks version {VERSION}")
             if method == "zeromcp/describe":
                 return send(id=id, result=self.file.describe())
-            self.execute = self.file.load().execute
-            self.is_async = inspect.iscoroutinefunction(self.execute)
+            execute = self.file.load().execute
+            # As in JavaScript, it may leave out the parameters that it does not need.
+            parameters = inspect.signature(execute).parameters.values()
+            taken = sum(2 if it.kind == it.VAR_POSITIONAL else 1 for it in parameters)
+            self.execute = lambda *given: execute(*given[:taken])
+            self.is_async = inspect.iscoroutinefunction(execute)
             send(id=id, result={})
         except BaseException as error:  # noqa: BLE001  # Even `sys.exit` is reported.
             if method == "zeromcp/describe":

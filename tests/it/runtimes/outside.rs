@@ -127,6 +127,16 @@ fn new_writes_files_that_work_and_names_their_folders() {
 
 #[test]
 #[ignore = "it needs Python"]
+fn a_file_from_windows_may_leave_out_parameters_and_return_a_date() {
+    let bench = Bench::new(Runtime::Python);
+    let file =
+        "\u{feff}import datetime\r\ndef execute():\r\n  return datetime.date(2026, 1, 2)\r\n";
+    bench.project.file("tools/day.py", file);
+    assert_eq!(bench.project.run(["call", "day"]).success().stdout, "2026-01-02\n");
+}
+
+#[test]
+#[ignore = "it needs Python"]
 fn a_projects_helper_that_has_changed_does_not_run() {
     let project = Project::with_config(json!({ "tools": [{ "path": "py", "runtime": "python" }] }));
     project.file("home/.config/zeromcp/zeromcp.config.json", "{}");

@@ -85,6 +85,7 @@ fn a_broken_hook_fails_the_calls_that_it_last_matched() {
         ("export default {", "hooks/h.js:1"),
         ("", "it is empty"),
         ("export default { mach: [], execute() {} }", "did you mean match"),
+        ("export default { match: () => true, execute() {} }", "a list of globs"),
     ] {
         wait_for(&client, "db__drop", "h(drop");
         project.file("hooks/h.js", broken);
