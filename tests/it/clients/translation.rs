@@ -137,7 +137,8 @@ fn a_whole_command_line_is_split_after_its_program() {
     let line = json!({ "s": { "command": "npx -y 'a server'", "args": ["--verbose"] } });
     let expected = json!({ "command": "npx", "args": ["-y", "a server", "--verbose"] });
     assert_eq!(imported(CURSOR, mcp_servers(line)), expected);
-    let path = json!({ "command": "/opt/My Tools/server" });
+    let program = if cfg!(windows) { r"C:\My Tools\server.exe" } else { "/opt/My Tools/server" };
+    let path = json!({ "command": program });
     assert_eq!(imported(CURSOR, mcp_servers(json!({ "s": path }))), path);
 }
 
@@ -148,7 +149,7 @@ fn the_variables_that_editors_define_become_their_values() {
     let project = Project::new();
     project.file("app/.vscode/mcp.json", vscode.to_string());
     project.run(["import", "app/.vscode/mcp.json"]).success();
-    let path = "a/b/c";
+    let path = ["a", "b", "c"].join(std::path::MAIN_SEPARATOR_STR);
     assert_eq!(parsed(&project, USER_CONFIG)["remote"][0]["args"], json!([path, "app"]));
 }
 
