@@ -94,6 +94,10 @@ impl Lab {
         }
     }
 
+    pub(crate) fn github_description(&self) -> PathBuf {
+        self.peers.join("api.github.com.json")
+    }
+
     pub(crate) fn has(&self, contender: Contender) -> bool {
         !contender.is_peer() || (!self.no_peers && self.program(contender).exists())
     }

@@ -2,12 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
+use super::list::cost;
+use super::output::{self, CAUTION};
+use super::survey::Survey;
 use super::{Failure, Globals, editing};
 use crate::setup::edit::{self, Draft};
 
 const USAGE: &str = "\
 zeromcp add [OPTIONS] <NAME> <URL>
-       zeromcp add [OPTIONS] <NAME> -- <COMMAND>...";
+       zeromcp add [OPTIONS] <NAME> -- <COMMAND>...
+       zeromcp add [OPTIONS] <NAME> [URL] --openapi <WHERE>";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -15,6 +19,7 @@ Examples:
   zeromcp add stripe https://mcp.stripe.com --auth env:STRIPE_KEY
   zeromcp add files -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   zeromcp add search --env 'API_KEY=${SEARCH_KEY}' -- ./search-server
+  zeromcp add deploys --openapi http://localhost:8000/openapi.json
 
 A header or a variable goes to the env_file unless it is plainly no secret. So does a secret in an
 argument or the URL. The configuration gets a reference to it.";
@@ -27,9 +32,13 @@ pub(super) struct Args {
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     name: String,
 
-    /// The address of a server on HTTP
-    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    /// The address of a server on HTTP, or of a REST API
+    #[arg(required_unless_present_any = ["command", "openapi"], conflicts_with = "command")]
     url: Option<String>,
+
+    /// The URL or path of a REST API's description
+    #[arg(long, value_name = "WHERE", conflicts_with_all = ["command", "env", "cwd"])]
+    openapi: Option<String>,
 
     /// The command that runs a server on stdio
     #[arg(last = true)]
@@ -71,12 +80,32 @@ pub(super) struct Args {
     editing: editing::Options,
 }
 
-pub(super) fn run(args: &Args, globals: &Globals) -> Result<(), Failure> {
+pub(super) async fn run(args: &Args, globals: &Globals) -> Result<(), Failure> {
     let entry = args.entry()?;
     let plan = || {
         edit::add(Draft::open_innermost(&globals.config_loader())?, &args.name, entry, args.force)
     };
-    args.editing.carry_out(globals, plan, "`zeromcp list` shows its tools")
+    args.editing.carry_out(globals, plan, "`zeromcp list` shows its tools")?;
+    if args.openapi.is_some() && !args.editing.dry_run {
+        report_size(&args.name, globals).await?;
+    }
+    Ok(())
+}
+
+/// An API often has far more operations than a server has tools, so its description is read now.
+async fn report_size(name: &str, globals: &Globals) -> Result<(), Failure> {
+    let mut config = globals.load_config()?;
+    config.servers.retain(|server| server.name == name);
+    let survey = Survey::take(config.without_files(), globals).await?;
+    let tools = survey.snapshot.registry.tool_count(name);
+    let note = match survey.servers.first().and_then(|server| server.error.as_ref()) {
+        Some(why) => format!("{name} has no tools yet, since {why}"),
+        None if tools > cost::MANY_TOOLS => format!(
+            r#"{name} lists {tools} tools, which is a lot to put before a model. Choose some with "include", or set "mode": "search""#
+        ),
+        None => return Ok(()),
+    };
+    Ok(output::line(format_args!("{CAUTION}!{CAUTION:#} {}", globals.terminal().text(&note)))?)
 }
 
 impl Args {
@@ -93,6 +122,7 @@ impl Args {
             return Err(Failure::usage(headline).hint(hint));
         }
         let fields = [
+            ("openapi", json!(self.openapi)),
             ("url", json!(self.url)),
             ("headers", pairs(&self.header, ':', "--header takes 'NAME: VALUE'")?),
             ("auth", json!(self.auth)),

@@ -120,7 +120,7 @@ async fn dispatch(command: Command, globals: &Globals) -> Result<(), Failure> {
         Command::Prompt(args) => prompt::run(args, globals).await,
         Command::Search(args) => search::run(args, globals).await,
         Command::New(args) => new::run(args, globals).await,
-        Command::Add(args) => add::run(&args, globals),
+        Command::Add(args) => add::run(&args, globals).await,
         Command::Remove(args) => remove::run(&args, globals).await,
         Command::Import(args) => import::run(&args, globals),
         Command::Install(args) => install::run(&args, globals),

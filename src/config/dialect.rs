@@ -101,6 +101,7 @@ pub(crate) fn for_each_private_text(entry: &mut Entry, visit: &mut dyn FnMut(&st
     for (key, value) in entry {
         match (key.as_str(), value) {
             ("url", Value::String(url)) => visit("", url),
+            ("openapi", Value::String(url)) if url.contains("://") => visit("", url),
             ("command", Value::String(line)) if line.contains(' ') => visit("", line),
             ("headers" | "env", Value::Object(values)) => {
                 for (name, value) in values {

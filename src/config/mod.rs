@@ -38,7 +38,7 @@ pub(crate) use problem::{Problem, Problems};
 pub(crate) use secret::Secret;
 pub(crate) use server::{
     ConnectionConfig, Endpoint, Exposure, FixedArguments, Http, Isolation, Launch, LayerKind,
-    ServerEntry,
+    Location, OpenApi, ServerEntry,
 };
 pub(crate) use settings::{
     Config, FILE_NAME, Folder, Loaded, LocalSettings, Mode, NamedFiles, Naming, Profile, Project,

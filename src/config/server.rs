@@ -183,6 +183,25 @@ pub(crate) struct Http {
     pub(crate) oauth: OAuth,
     /// The commands whose placeholders are in `url` and `headers`.
     pub(crate) secrets: Vec<Command>,
+    /// It is there if the server is a REST API.
+    pub(crate) openapi: Option<OpenApi>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct OpenApi {
+    pub(crate) location: Location,
+    /// Whether the entry gives a `url`. If not, [`Http::url`] is only the description's address.
+    pub(crate) has_url: bool,
+    pub(crate) has_oauth: bool,
+    /// For a file of a project that is trusted file by file. It says where credentials go.
+    pub(crate) trusted: Option<Scripts>,
+}
+
+/// Where a description is.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Location {
+    Url(Url),
+    File(PathBuf),
 }
 
 #[derive(Clone, Debug)]
@@ -238,6 +257,9 @@ impl ConnectionConfig {
         match &self.endpoint {
             Ok(Endpoint::Http(http)) => {
                 add("url", http.url.as_str().as_bytes());
+                if let Some(openapi) = &http.openapi {
+                    add("openapi", format!("{:?}", openapi.location).as_bytes());
+                }
                 for (name, value) in &http.headers {
                     add("header", name.as_ref());
                     add("value", value.as_bytes());
@@ -267,6 +289,7 @@ impl Endpoint {
     /// The transport, as the log and `list` name it.
     pub(crate) fn label(&self) -> &'static str {
         match self {
+            Self::Http(http) if http.openapi.is_some() => "OpenAPI",
             Self::Http(_) => "HTTP",
             Self::Stdio(_) => "stdio",
         }

@@ -102,6 +102,15 @@ impl Config {
         self.servers.iter().find(|it| it.name == server).map_or(LayerKind::User, |it| it.layer)
     }
 
+    /// For a command that asks only what the servers offer, and so need run none of the user's code.
+    pub(crate) fn without_files(mut self) -> Self {
+        let of_project = self.project.as_mut().map(|project| &mut project.local);
+        for local in [&mut self.local].into_iter().chain(of_project) {
+            (local.tools, local.hooks, local.prompts, local.resources) = Default::default();
+        }
+        self
+    }
+
     /// Leaves each server that `is_needed` rejects asleep, unless a call comes for it.
     pub(crate) fn start_only(&mut self, is_needed: impl Fn(&ServerEntry) -> bool) {
         for server in &mut self.servers {

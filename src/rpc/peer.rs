@@ -533,8 +533,8 @@ impl PendingReply for OpenRequest<'_> {
         self.peer.receive(received, Some(self.id))
     }
 
-    fn fail(&self, error: RpcError) {
-        self.peer.finish(self.id, Err(error));
+    fn finish(&self, outcome: Outcome) {
+        self.peer.finish(self.id, outcome);
     }
 
     fn is_waiting(&self) -> bool {

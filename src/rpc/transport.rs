@@ -6,7 +6,7 @@ use futures_util::future::{BoxFuture, ready};
 
 use super::{Received, RequestError};
 use crate::protocol::headers::ParamHeader;
-use crate::protocol::{Era, Message, RpcError};
+use crate::protocol::{Era, Message, Outcome, RpcError};
 
 /// The sending half of a connection. What arrives outside a request's own response goes to
 /// `Peer::receive`, from a task that the transport starts when it is opened.
@@ -72,7 +72,7 @@ pub(crate) enum Sending<'a> {
 pub(crate) trait PendingReply: Sync {
     /// Takes a frame of the response. Returns what was wrong with it, if it was of no use.
     fn receive(&self, received: Received) -> Option<RpcError>;
-    /// Ends the request with the error that came in the body of an error status.
-    fn fail(&self, error: RpcError);
+    /// Ends the request with an outcome that came in no frame, such as an error status's body.
+    fn finish(&self, outcome: Outcome);
     fn is_waiting(&self) -> bool;
 }

@@ -4,11 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt, ready};
+use secrecy::SecretString;
 
 use super::command;
 use super::http::{Credentials, OldSse, Site, Streamable, TokenReader};
 use super::oauth::Renewers;
-use crate::config::{Endpoint, Http};
+use super::openapi::{OpenApi, Source};
+use crate::config::{Endpoint, Http, Secret};
 use crate::os::clock;
 use crate::rpc::child::{self, Shutdown};
 use crate::rpc::{Peer, PeerOptions, RequestError};
@@ -38,19 +40,33 @@ pub(crate) trait Connector: Send + Sync {
 }
 
 /// Connects to child processes and to URLs.
+#[derive(Clone)]
 pub(crate) struct SystemConnector {
-    services: Services,
+    pub(super) services: Services,
     tokens: TokenReader,
-    renewers: Renewers,
+    renewers: Arc<Renewers>,
 }
 
 impl SystemConnector {
     pub(crate) fn new(services: Services) -> Self {
         let tokens = TokenReader::new(services.concealer.clone());
-        Self { services, tokens, renewers: Renewers::default() }
+        Self { services, tokens, renewers: Arc::default() }
     }
 
-    async fn site(&self, entry: &Http, name: &str) -> Result<Site<Credentials>, RequestError> {
+    /// The value that an entry's `auth` has now.
+    pub(super) async fn secret(&self, auth: &Secret) -> Result<SecretString, RequestError> {
+        let value = match auth {
+            Secret::Command(command) => self.services.secrets.value(command).await,
+            _ => self.tokens.read(auth).await,
+        };
+        value.map_err(RequestError::refused)
+    }
+
+    pub(super) async fn site(
+        &self,
+        entry: &Http,
+        name: &str,
+    ) -> Result<Site<Credentials>, RequestError> {
         let Self { services, tokens, renewers } = self;
         let credentials = Credentials::new(name, entry, services, tokens, renewers).await?;
         Ok(Site::new(entry, credentials, services))
@@ -62,6 +78,12 @@ impl SystemConnector {
         entry: &Http,
         options: PeerOptions,
     ) -> Result<Arc<Peer>, RequestError> {
+        if let Some(openapi) = entry.openapi.clone() {
+            let (name, max_bytes) = (Arc::clone(&options.name), options.max_message_bytes);
+            let source =
+                Source { name, entry: entry.clone(), openapi, max_bytes, connector: self.clone() };
+            return OpenApi::open(source, options).await;
+        }
         if entry.is_old_sse
             && let opening = self.open_old_sse(entry, options.clone())
             && let Ok(opened) = clock::timeout(OLD_SSE_TIMEOUT, opening).await

@@ -16,6 +16,7 @@ mod listen;
 mod lists;
 mod oauth;
 mod offer;
+mod openapi;
 mod pool;
 mod roots;
 mod running_tasks;

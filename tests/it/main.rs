@@ -10,6 +10,7 @@ mod http_front;
 mod large_toolsets;
 mod network;
 mod oauth;
+mod openapi;
 mod protocol;
 mod reliability;
 mod runtimes;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use bytes::Buf;
+use bytes::{Buf, Bytes};
 use http::header::CONTENT_TYPE;
 use http::{Method, Response, StatusCode};
 use http_body_util::{BodyExt, Full};
@@ -15,6 +15,7 @@ use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
+use percent_encoding::percent_decode_str;
 use tokio::net::TcpListener;
 
 use super::answers::{Answers, Request};
@@ -105,9 +106,14 @@ async fn respond(
     request: http::Request<Incoming>,
     answers: Arc<Answers>,
     events: bool,
-) -> Result<Response<Full<impl Buf>>> {
+) -> Result<Response<Full<Box<dyn Buf + Send>>>> {
     let bare = |status| Ok(Response::builder().status(status).body(Full::default())?);
     let (head, body) = request.into_parts();
+    // This is its one operation as a REST API.
+    if let Some(text) = head.uri.query().and_then(|query| query.strip_prefix("text=")) {
+        let text = Bytes::from(percent_decode_str(text).collect::<Vec<_>>());
+        return Ok(Response::new(Full::new(Box::new(text) as _)));
+    }
     if head.method != Method::POST {
         return bare(StatusCode::METHOD_NOT_ALLOWED);
     }
@@ -125,7 +131,9 @@ async fn respond(
         _ => response.status(StatusCode::BAD_REQUEST),
     };
     match answers.to(&request) {
-        Some(reply) => Ok(response.body(Full::new(before.chain(reply).chain(after)))?),
+        Some(reply) => {
+            Ok(response.body(Full::new(Box::new(before.chain(reply).chain(after)) as _))?)
+        }
         None => bare(StatusCode::ACCEPTED),
     }
 }

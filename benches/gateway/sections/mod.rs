@@ -6,6 +6,7 @@ mod instructions;
 mod memory;
 mod neighbours;
 mod relaying;
+mod rest;
 mod shaping;
 mod startup;
 mod tool_files;
@@ -45,6 +46,8 @@ pub(crate) enum Section {
     Local,
     /// A hook, and tool files on Node and Python
     Shaping,
+    /// A REST API as a server
+    Rest,
 }
 
 impl Section {
@@ -67,6 +70,7 @@ impl Section {
             Self::Neighbours => neighbours::measure(lab).await,
             Self::Floods => floods::measure(lab).await,
             Self::Shaping => shaping::measure(lab).await,
+            Self::Rest => rest::measure(lab).await,
             Self::Local => tool_files::measure(lab).await,
         }
     }

@@ -85,6 +85,10 @@ fn failed(
         (None, _) | (_, Some(RequestError::Refused(_))) => {
             Finding::error(what, r#"mend that, or leave the server out with "disabled": true"#)
         }
+        (Some(Endpoint::Http(http)), _) if http.openapi.is_some() => Finding::error(
+            what,
+            r#"check that "openapi" leads to the description, and "url" to the API"#,
+        ),
         (Some(Endpoint::Http(http)), _) => Finding::error(what, http_fix(&http.url, cause)),
         (Some(Endpoint::Stdio(launch)), _) => {
             let folder = launch.cwd.display();

@@ -11,9 +11,6 @@ use crate::local::{Cause, Problem};
 use crate::protocol::Kind;
 use crate::registry::Entry;
 
-/// Some clients drop the tools past this many.
-const MANY_TOOLS: usize = 100;
-
 pub(super) fn check_files(snapshot: &Snapshot) -> Vec<Finding> {
     let loaded = snapshot.local.items().iter().filter(|item| item.refusal.is_none()).count();
     let loaded = loaded + snapshot.local.hooks().filter(|hook| hook.is_loaded()).count();
@@ -89,7 +86,7 @@ fn size(tools: &[Arc<Entry>]) -> Finding {
             "there are no tools",
             "run `zeromcp import`, `zeromcp add` or `zeromcp new`",
         )
-    } else if tools.len() > MANY_TOOLS || tokens >= cost::HEAVY {
+    } else if tools.len() > cost::MANY_TOOLS || tokens >= cost::HEAVY {
         let fix = r#"set "mode": "search", or "exclude" the tools that you do not use"#;
         Finding::warning(format_args!("{size}: a lot to put before a model in every request"), fix)
     } else {

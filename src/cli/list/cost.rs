@@ -7,6 +7,9 @@ use crate::config::Mode;
 use crate::protocol::Kind;
 use crate::registry::{Entry, View};
 
+/// Some clients drop the tools past this many.
+pub(in crate::cli) const MANY_TOOLS: usize = 100;
+
 /// The usual rule of thumb. Each model's own tokeniser differs.
 const BYTES_PER_TOKEN: usize = 4;
 

@@ -154,17 +154,13 @@ async fn find_remote(
     config: &Config,
     services: &Services,
 ) -> Result<(Option<Arc<Entry>>, Arc<Snapshot>), Failure> {
-    let mut config = config.clone();
+    let mut config = config.clone().without_files();
     let separators = [&*config.naming.separator, "_", "."];
     let is_named = |server: &ServerEntry| {
         let rest = name.strip_prefix(&server.exposure.prefix).unwrap_or_default();
         separators.iter().any(|separator| rest.starts_with(separator))
     };
     config.servers.retain(|server| is_named(server) || server.exposure.prefix.is_empty());
-    let of_project = config.project.as_mut().map(|project| &mut project.local);
-    for local in [&mut config.local].into_iter().chain(of_project) {
-        (local.tools, local.hooks, local.prompts, local.resources) = Default::default();
-    }
     let gateway =
         Gateway::start(config, Options::new(StartMode::Inspect), services.clone()).await?;
     gateway.settled().await;

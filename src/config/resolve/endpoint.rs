@@ -4,7 +4,7 @@
 //! or files fails that server alone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, is_separator};
+use std::path::{Path, PathBuf, is_separator};
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
@@ -17,7 +17,9 @@ use crate::config::layer::{KeyPath, Report};
 use crate::config::scripts::{self, Scripts};
 use crate::config::server::Withheld;
 use crate::config::variables::{Expander, Trust, Variables};
-use crate::config::{Endpoint, Http, Launch, NamedFiles, Secret, command_line, expand, sensitive};
+use crate::config::{
+    Endpoint, Http, Launch, Location, NamedFiles, OpenApi, Secret, command_line, expand, sensitive,
+};
 use crate::secrets::{Command, Concealer, UNNAMED};
 
 pub(super) struct EndpointReader<'a> {
@@ -54,7 +56,7 @@ impl EndpointReader<'_> {
         server.command.take_if(|command| command.trim().is_empty());
         let name = self.name;
         let hint = r#"give "url" for a server on HTTP, or "command" for one that zeromcp starts"#;
-        let unused = match (&server.url, &server.command) {
+        let unused = match (server.url.as_ref().or(server.openapi.as_ref()), &server.command) {
             (None, None) => {
                 let message = format!("the server {name:?} has neither \"url\" nor \"command\"");
                 if !self.disabled {
@@ -66,7 +68,8 @@ impl EndpointReader<'_> {
                 return;
             }
             (Some(_), Some(_)) => {
-                let message = format!("the server {name:?} has both \"url\" and \"command\"");
+                let key = if server.url.is_some() { "url" } else { "openapi" };
+                let message = format!("the server {name:?} has both {key:?} and \"command\"");
                 return self.report.error(self.at, message, hint);
             }
             (Some(_), None) => [
@@ -97,7 +100,8 @@ impl EndpointReader<'_> {
     }
 
     fn http(&mut self, server: &mut shape::Server) -> Option<Http> {
-        let url = server.url.as_deref().and_then(|url| self.url(url));
+        let url = server.url.as_deref().and_then(|url| self.url("url", url));
+        let openapi = self.openapi(server);
         let mut headers = self.headers(server.headers.take().unwrap_or_default());
         let mut auth =
             server.auth.as_deref().and_then(|auth| self.secret(&self.at.key("auth"), auth));
@@ -106,7 +110,8 @@ impl EndpointReader<'_> {
             self.report.warn(&self.at.key("auth"), message, "keep one of the two");
         }
         // As a header, the token is filled in and renewed like any other command's value.
-        if let Some(Secret::Command(command)) = auth.take_if(|it| matches!(it, Secret::Command(_)))
+        if let Some(Secret::Command(command)) =
+            auth.take_if(|it| matches!(it, Secret::Command(_)) && openapi.is_none())
         {
             let bearer = HeaderValue::try_from(format!("Bearer {}", command.placeholder())).ok();
             headers.extend(bearer.map(|value| (http::header::AUTHORIZATION, value)));
@@ -114,7 +119,10 @@ impl EndpointReader<'_> {
         }
         let given = server.oauth.take().unwrap_or_default();
         let oauth = oauth::read(given, &self.at.key("oauth"), &mut self.expander, self.report);
-        let url = url?;
+        let url = url.or_else(|| match &openapi.as_ref()?.location {
+            Location::Url(url) => Some(url.clone()),
+            Location::File(path) => Url::from_file_path(path).ok(),
+        })?;
         let (secrets, concealer) =
             (auth.iter().chain(&oauth.client_secret), self.expander.concealer);
         for why in secrets.filter_map(|secret| unreadable_variable(secret, concealer)) {
@@ -122,28 +130,51 @@ impl EndpointReader<'_> {
         }
         let (is_old_sse, secrets) =
             (server.kind.as_deref() == Some("sse"), self.expander.commands.clone());
-        Some(Http { url, is_old_sse, headers, auth, oauth, secrets })
+        Some(Http { url, is_old_sse, headers, auth, oauth, secrets, openapi })
+    }
+
+    fn openapi(&mut self, server: &shape::Server) -> Option<OpenApi> {
+        let written = server.openapi.as_deref()?.trim();
+        let (has_url, has_oauth) = (server.url.is_some(), server.oauth.is_some());
+        if self.expander.variables.expand(written).0.contains("://") {
+            let location = Location::Url(self.url("openapi", written)?);
+            return Some(OpenApi { location, has_url, has_oauth, trusted: None });
+        }
+        // A login belongs to the API's address, which has to be known without the description.
+        if has_oauth && !has_url {
+            let message = "\"oauth\" needs a \"url\" beside a description in a file";
+            self.refuse(&self.at.key("oauth"), "", message, "give the entry the API's address");
+        }
+        let path = self.expander.path(written);
+        let trusted = self.hold_to_trust(vec![path.clone()]);
+        Some(OpenApi { location: Location::File(path), has_url, has_oauth, trusted })
     }
 
     fn secret(&mut self, at: &KeyPath, reference: &str) -> Option<Secret> {
         resolver::secret(at, reference, &mut self.expander, self.report)
     }
 
-    fn url(&mut self, written: &str) -> Option<Url> {
+    fn url(&mut self, key: &str, written: &str) -> Option<Url> {
+        let earlier = self.expander.commands.len();
         let url = Url::parse(&self.expander.private("", written)).ok();
         let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
         let is_in_path = |command: &Command| {
             url.as_ref()
                 .is_some_and(|url| url[Position::BeforePath..].contains(&command.placeholder()))
         };
-        if !self.expander.commands.iter().all(is_in_path) {
+        if !self.expander.commands[earlier..].iter().all(is_in_path) {
             self.expander.refuse_commands();
         }
         if let Some(url) = &url {
             conceal_parts(url, self.expander.concealer);
         } else {
             let hint = "write it in full, as in https://example.com/mcp";
-            self.refuse(&self.at.key("url"), written, "\"url\" is not an http or https URL", hint);
+            self.refuse(
+                &self.at.key(key),
+                written,
+                &format!("{key:?} is not an http or https URL"),
+                hint,
+            );
         }
         url
     }
@@ -220,7 +251,11 @@ impl EndpointReader<'_> {
         if matches!(trust, Trust::Own) {
             return None;
         }
-        let paths = scripts::named_by(command, folder, trust.files().map(|files| &**files));
+        self.hold_to_trust(scripts::named_by(command, folder, trust.files().map(|files| &**files)))
+    }
+
+    fn hold_to_trust(&mut self, paths: Vec<PathBuf>) -> Option<Scripts> {
+        let trust = Some(&self.expander.variables.trust).filter(|it| !matches!(it, Trust::Own))?;
         self.expander.files.scripts.extend(paths.iter().cloned());
         let scripts = Scripts::new(paths, trust.files()?);
         if let Err(untrusted) = scripts.check() {

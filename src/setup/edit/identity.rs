@@ -45,7 +45,8 @@ impl Identity {
         };
         let url = entry.get("url").map(|url| resolve(url).trim_end_matches('/').to_owned());
         let args = entry.get("args").and_then(Value::as_array).into_iter().flatten();
-        let words = entry.get("command").into_iter().chain(args).map(resolve);
+        let words =
+            entry.get("command").or(entry.get("openapi")).into_iter().chain(args).map(resolve);
         let mut settings = BTreeMap::new();
         for key in ["headers", "env"] {
             for (name, value) in entry.get(key).and_then(Value::as_object).into_iter().flatten() {

@@ -106,6 +106,7 @@ fn relative_path<'a>(key: &str, text: &'a str) -> Option<&'a str> {
     let path = match key {
         "auth" => text.strip_prefix("file:")?,
         "cwd" | "env_file" => text,
+        "openapi" if !text.contains("://") => text,
         "command" if text.split(' ').next()?.contains(is_separator) => text,
         _ => return None,
     };

@@ -42,8 +42,16 @@ impl Credentials {
                 reader: reader.clone(),
             },
             (None, Some(account)) => Self::Login(Box::new(Bearer::new(account, renewers))),
-            (None, None) => Self::Fixed(basic(&entry.url)),
+            (None, None) => Self::Fixed(Self::of_url(&entry.url)),
         })
+    }
+
+    /// The header for a URL's user and password.
+    pub(in crate::upstream) fn of_url(url: &Url) -> Option<HeaderValue> {
+        let user = Some(url.username()).filter(|user| !user.is_empty())?;
+        let pair = format!("{user}:{}", url.password().unwrap_or_default());
+        let pair: Vec<u8> = percent_decode_str(&pair).collect();
+        sensitive(format!("Basic {}", BASE64_STANDARD.encode(pair)))
     }
 }
 
@@ -87,13 +95,6 @@ async fn bearer(token: &Secret, reader: &TokenReader) -> Result<HeaderValue, Req
     let token = reader.read(token).await.map_err(RequestError::refused)?;
     sensitive(format!("Bearer {}", token.expose_secret()))
         .ok_or_else(|| RequestError::refused("its token holds characters that a header cannot"))
-}
-
-fn basic(url: &Url) -> Option<HeaderValue> {
-    let user = Some(url.username()).filter(|user| !user.is_empty())?;
-    let pair = format!("{user}:{}", url.password().unwrap_or_default());
-    let pair: Vec<u8> = percent_decode_str(&pair).collect();
-    sensitive(format!("Basic {}", BASE64_STANDARD.encode(pair)))
 }
 
 fn sensitive(value: String) -> Option<HeaderValue> {

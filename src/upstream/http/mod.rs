@@ -11,6 +11,6 @@ mod tokens;
 
 pub(super) use credentials::Credentials;
 pub(super) use old_sse::OldSse;
-pub(super) use site::Site;
+pub(super) use site::{MAX_REDIRECTS, Site, follow};
 pub(super) use streamable::Streamable;
 pub(super) use tokens::TokenReader;

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, LOCATION};
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, COOKIE, Entry, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use reqwest::{Request, Response};
@@ -22,7 +22,8 @@ use crate::rpc::RequestError;
 use crate::secrets::Command;
 use crate::services::Services;
 
-const MAX_REDIRECTS: usize = 8;
+pub(in crate::upstream) const MAX_REDIRECTS: usize = 8;
+const MAX_RENEWALS: usize = 8;
 
 /// Supplies the `Authorization` header.
 pub(in crate::upstream) trait Authorize {
@@ -102,17 +103,16 @@ impl<A: Authorize> Site<A> {
     }
 
     /// From now on, the cookies that it has are still sent, but no others are taken.
-    pub(super) fn stop_taking_cookies(&self) {
+    pub(in crate::upstream) fn stop_taking_cookies(&self) {
         self.takes_cookies.store(false, Ordering::Relaxed);
     }
 
-    pub(super) fn is_own_origin(&self, url: &Url) -> bool {
+    pub(in crate::upstream) fn is_own_origin(&self, url: &Url) -> bool {
         let home = &self.home;
         (url.scheme(), url.host(), url.port()) == (home.scheme(), home.host(), home.port())
     }
 
-    /// Follows redirects and renews credentials. A redirect, a 401 and a 403 prove that the
-    /// request did not run, so it is sent again.
+    /// Follows the redirects that prove that the request did not run.
     pub(super) async fn send(
         &self,
         method: Method,
@@ -120,31 +120,9 @@ impl<A: Authorize> Site<A> {
         headers: HeaderMap,
         body: Option<Bytes>,
     ) -> Result<Response, RequestError> {
-        let mut is_retry = false;
         for _ in 0..MAX_REDIRECTS {
-            let is_own = self.is_own_origin(&url);
-            let authorization = if is_own { self.credentials.header().await? } else { None };
-            let renewable = (is_own && !is_retry && !self.secrets.is_empty()).then(|| url.clone());
-            let request = request(method.clone(), url, headers.clone(), body.clone());
-            let (response, sent) = if is_own {
-                self.execute_as_owner(request, authorization.clone()).await?
-            } else {
-                (self.services.http.execute(request).await?, None)
-            };
+            let response = self.send_here(&method, url, &headers, body.clone()).await?;
             url = match response.status() {
-                StatusCode::UNAUTHORIZED if let Some((url, sent)) = renewable.zip(sent) => {
-                    Box::pin(filling::renew(&self.secrets, sent, &self.services)).await?;
-                    is_retry = true;
-                    url
-                }
-                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN if is_own => {
-                    let renewal = self.credentials.renew(authorization, &response, is_retry);
-                    if !Box::pin(renewal).await? {
-                        return Ok(response);
-                    }
-                    is_retry = true;
-                    response.url().clone()
-                }
                 StatusCode::MOVED_PERMANENTLY
                 | StatusCode::TEMPORARY_REDIRECT
                 | StatusCode::PERMANENT_REDIRECT => follow(&response)?,
@@ -156,6 +134,42 @@ impl<A: Authorize> Site<A> {
             };
         }
         Err(RequestError::refused(format_args!("it redirected more than {MAX_REDIRECTS} times")))
+    }
+
+    /// Renews credentials, and follows no redirect. A 401 and a 403 prove that the request did not
+    /// run, so it is sent again.
+    pub(in crate::upstream) async fn send_here(
+        &self,
+        method: &Method,
+        mut url: Url,
+        headers: &HeaderMap,
+        body: Option<Bytes>,
+    ) -> Result<Response, RequestError> {
+        let request = |url| request(method.clone(), url, headers.clone(), body.clone());
+        if !self.is_own_origin(&url) {
+            return Ok(Box::pin(self.services.http.execute(request(url))).await?);
+        }
+        for is_retry in (0..MAX_RENEWALS).map(|attempt| attempt > 0) {
+            let authorization = self.credentials.header().await?;
+            let renewable = (!is_retry && !self.secrets.is_empty()).then(|| url.clone());
+            let (response, sent) =
+                self.execute_as_owner(request(url), authorization.clone()).await?;
+            url = match response.status() {
+                StatusCode::UNAUTHORIZED if let Some((url, sent)) = renewable.zip(sent) => {
+                    Box::pin(filling::renew(&self.secrets, sent, &self.services)).await?;
+                    url
+                }
+                StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                    let renewal = self.credentials.renew(authorization, &response, is_retry);
+                    if !Box::pin(renewal).await? {
+                        return Ok(response);
+                    }
+                    response.url().clone()
+                }
+                _ => return Ok(response),
+            };
+        }
+        Err(RequestError::refused(format_args!("it refused {MAX_RENEWALS} tokens in a row")))
     }
 
     /// Sends one request with the present credentials, whatever the server says to them.
@@ -187,7 +201,15 @@ impl<A: Authorize> Site<A> {
             filled_at = Some(Instant::now());
         }
         for (name, value) in &*configured {
-            headers.entry(name).or_insert_with(|| value.clone());
+            match headers.entry(name) {
+                Entry::Vacant(free) => _ = free.insert(value.clone()),
+                // A call to a REST API may bring cookies of its own.
+                Entry::Occupied(mut given) if name == COOKIE => {
+                    let both = [value.as_bytes(), b"; ", given.get().as_bytes()].concat();
+                    given.insert(HeaderValue::try_from(both).map_err(RequestError::refused)?);
+                }
+                Entry::Occupied(_) => {}
+            }
         }
         headers.extend(authorization.map(|value| (AUTHORIZATION, value)));
         self.cookies.lock().add_to(request.url(), &mut headers);
@@ -221,7 +243,7 @@ fn request(method: Method, url: Url, headers: HeaderMap, body: Option<Bytes>) ->
     request
 }
 
-fn follow(response: &Response) -> Result<Url, RequestError> {
+pub(in crate::upstream) fn follow(response: &Response) -> Result<Url, RequestError> {
     let from = response.url();
     let location = response.headers().get(LOCATION).and_then(|value| value.to_str().ok());
     let to = location.and_then(|location| from.join(location).ok());

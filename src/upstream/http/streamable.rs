@@ -126,7 +126,9 @@ impl Streamable {
             }
             // For `initialize` the status matters more, since it may call for the old transport.
             let answer = rejection.answer().filter(|_| !is_initialize);
-            return answer.map(|error| reply.fail(error)).ok_or_else(|| rejection.into_error());
+            return answer
+                .map(|error| reply.finish(Err(error)))
+                .ok_or_else(|| rejection.into_error());
         }
         if is_handshake {
             self.site.settle(&response);

@@ -37,7 +37,7 @@ impl TokenReader {
         Self { concealer, under_way: Arc::default() }
     }
 
-    pub(super) async fn read(&self, token: &Secret) -> Result<SecretString, String> {
+    pub(in crate::upstream) async fn read(&self, token: &Secret) -> Result<SecretString, String> {
         let Some(path) = token.file() else { return token.read(&self.concealer) };
         let mut reading = Box::pin(self.read_file(token, path));
         if let Ok(outcome) = timeout(PATIENCE, &mut reading).await {

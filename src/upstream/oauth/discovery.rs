@@ -42,9 +42,12 @@ pub(super) struct Issuer {
 impl Issuer {
     /// Asks the server for a fresh challenge first, as a command does that has made no call.
     pub(super) async fn discover_anew(account: &Account, record: &mut Record) -> Result<Self> {
-        let asking = Site::request_without_token(&account.entry, &account.services);
-        let mut header =
-            Challenge::header_of(&requests::in_time(async { Ok(asking.await?) }).await?);
+        let mut header = None;
+        // To a REST API, a POST could mean anything.
+        if account.entry.openapi.is_none() {
+            let asking = Site::request_without_token(&account.entry, &account.services);
+            header = Challenge::header_of(&requests::in_time(async { Ok(asking.await?) }).await?);
+        }
         if header.is_none() && record.challenge.is_none() {
             // A server of the old HTTP+SSE transport takes no POST at its URL.
             let response = requests::get(account, &account.entry.url, "text/event-stream").await;

@@ -99,6 +99,9 @@ pub(in crate::config) struct Server {
     pub(in crate::config) name: Option<String>,
     /// The address of a server on HTTP.
     pub(in crate::config) url: Option<String>,
+    /// The URL or path of a REST API's OpenAPI description. With it, "url" is where the API is.
+    #[expect(clippy::doc_markdown, reason = "this text goes into the schema and into hints")]
+    pub(in crate::config) openapi: Option<String>,
     /// The transport at "url": "sse" for the old HTTP+SSE one (detected).
     #[serde(rename = "type")]
     pub(in crate::config) kind: Option<String>,
