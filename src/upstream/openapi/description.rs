@@ -4,7 +4,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-/// A value takes far more memory than its text. GitHub's description has about 270,000.
+/// A value takes far more memory than its text.
 const MAX_VALUES: usize = 2_000_000;
 /// References that lead only to one another end here.
 const MAX_HOPS: usize = 32;
