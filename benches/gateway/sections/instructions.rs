@@ -28,13 +28,11 @@ pub(super) async fn measure(lab: &Lab) -> Result<Vec<Row>> {
         setup.write("hooks/other.js", "export default { match: ['other'], execute: () => 0 };")?;
         Ok(setup)
     };
-    let ratio = per_call(|| with_hooks(&["hooks"])).await? / per_call(|| with_hooks(&[])).await?;
-    let more = Row::alone(
-        "More for every 1,000, beside a hook for another tool",
-        Unit::Count,
-        (ratio - 1.0) * 1000.0,
-    );
-    rows.push(more.aiming(Target::Limit(20.0)));
+    let (without, with) =
+        (per_call(|| with_hooks(&[])).await?, per_call(|| with_hooks(&["hooks"])).await?);
+    rows.push(Row::alone("With a tool file, and no hook", Unit::Count, without));
+    let row = Row::alone("With a hook for that file's tool", Unit::Count, with);
+    rows.push(row.aiming(Target::Limit((1.02 * without).floor())));
     Ok(rows)
 }
 
