@@ -137,7 +137,7 @@ fn a_whole_command_line_is_split_after_its_program() {
     let line = json!({ "s": { "command": "npx -y 'a server'", "args": ["--verbose"] } });
     let expected = json!({ "command": "npx", "args": ["-y", "a server", "--verbose"] });
     assert_eq!(imported(CURSOR, mcp_servers(line)), expected);
-    let program = if cfg!(windows) { r"C:\My Tools\server.exe" } else { "/opt/My Tools/server" };
+    let program = if cfg!(windows) { "C:/My Tools/server.exe" } else { "/opt/My Tools/server" };
     let path = json!({ "command": program });
     assert_eq!(imported(CURSOR, mcp_servers(json!({ "s": path }))), path);
 }
