@@ -49,7 +49,9 @@ export function join(...paths) {
 /** @param {string[]} paths */
 export function resolve(...paths) {
   let whole = native.folder;
-  for (const path of paths) {
+  // Node does not check what comes before the last absolute path.
+  const last = paths.findLastIndex(isAbsolute);
+  for (const path of paths.filter((path, at) => at > last || typeof path === "string")) {
     const [root, rest] = split(path);
     const start = root === "/" ? split(whole)[0] : root;
     whole = join(start || whole, rest, ".");
