@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Client, Era, Mock, Output, PATIENCE, Project, eventually};
+use crate::support::{Client, Era, Mock, Output, PATIENCE, Project, assert_has, eventually};
 
 const OWN: &str = "home/.config/zeromcp";
 const OWN_CONFIG: &str = "home/.config/zeromcp/zeromcp.config.json";
@@ -49,11 +49,6 @@ fn names(project: &Project) -> Vec<String> {
     let mut names = project.serve().tool_names();
     names.sort();
     names
-}
-
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in {text:?}");
 }
 
 /// Repeats the call until its result or its error has this text.

@@ -6,8 +6,7 @@ use http::StatusCode;
 use serde_json::json;
 
 use super::{Service, one};
-use crate::shaping::assert_has;
-use crate::support::Project;
+use crate::support::{Project, assert_has};
 
 const KEY: &str = "key-0123456789";
 

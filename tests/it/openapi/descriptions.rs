@@ -4,8 +4,7 @@ use axum::response::IntoResponse;
 use serde_json::{Value, json};
 
 use super::{Service, one};
-use crate::shaping::assert_has;
-use crate::support::{Mock, Project};
+use crate::support::{Mock, Project, assert_has};
 
 const YAML: &str = "\
 openapi: 3.1.0

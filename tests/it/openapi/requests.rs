@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Service, one};
-use crate::shaping::assert_has;
-use crate::support::Era;
+use crate::support::{Era, assert_has};
 
 #[test]
 fn each_style_is_written_as_the_specification_says() {

@@ -5,7 +5,7 @@ use http::StatusCode;
 use serde_json::json;
 
 use super::{Service, one};
-use crate::shaping::assert_has;
+use crate::support::assert_has;
 
 #[test]
 fn a_body_is_a_text_an_image_or_a_resource_and_a_failure_has_its_status() {

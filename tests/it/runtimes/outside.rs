@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Bench, Runtime};
-use crate::shaping::{assert_has, calls_of, database};
-use crate::support::{Era, Project};
+use crate::shaping::{calls_of, database};
+use crate::support::{Era, Project, assert_has};
 
 const BOTH: [Runtime; 2] = [Runtime::Node, Runtime::Python];
 

@@ -5,8 +5,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::shaping::assert_has;
-use crate::support::{Mock, Project};
+use crate::support::{Mock, Project, assert_has};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Bench, Runtime};
-use crate::shaping::{allowing, assert_has, attended, call_answering, calls_of};
-use crate::support::{Era, eventually};
+use crate::shaping::{allowing, attended, call_answering, calls_of};
+use crate::support::{Era, assert_has, eventually};
 
 macro_rules! table {
     ($($scenario:ident),*) => {

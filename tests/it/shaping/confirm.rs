@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{allowing, assert_has, attended, call_answering, calls_of, database, project};
-use crate::support::{Era, Mock, Wire};
+use super::{allowing, attended, call_answering, calls_of, database, project};
+use crate::support::{Era, Mock, Wire, assert_has};
 
 #[test]
 fn the_question_shows_the_arguments_as_they_will_be_sent() {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, attended, call_answering, calls_of, database, project};
-use crate::support::{Era, Mock, Project};
+use super::{attended, call_answering, calls_of, database, project};
+use crate::support::{Era, Mock, Project, assert_has};
 
 #[test]
 fn data_is_the_structured_content_or_the_text_and_a_failure_throws() {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{allowing, assert_has, attended, call_answering, calls_of, project};
-use crate::support::{Era, Mock, Project};
+use super::{allowing, attended, call_answering, calls_of, project};
+use crate::support::{Era, Mock, Project, assert_has};
 
 fn annotated() -> Mock {
     let tool = |name, hints| json!({ "name": name, "inputSchema": { "type": "object" }, "annotations": hints });

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, calls_of, database, project};
-use crate::support::{Client, Era};
+use super::{calls_of, database, project};
+use crate::support::{Client, Era, assert_has};
 
 #[test]
 fn a_tool_that_has_the_argument_is_listed_without_it_and_always_gets_it() {

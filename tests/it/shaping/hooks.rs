@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{assert_has, calls_of, database, project};
-use crate::support::{Client, Era, Mock, Project, eventually};
+use super::{calls_of, database, project};
+use crate::support::{Client, Era, Mock, Project, assert_has, eventually};
 
 const PASS: &str = "export default { execute: (args, ctx) => ctx.next(args) }";
 

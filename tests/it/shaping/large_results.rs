@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_has, project};
-use crate::support::{Client, Era, Message, Mock, Project};
+use super::project;
+use crate::support::{Client, Era, Message, Mock, Project, assert_has};
 
 const LIMIT: usize = 1000;
 

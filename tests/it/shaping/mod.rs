@@ -68,8 +68,3 @@ pub(crate) fn call_answering(
 pub(crate) fn calls_of(mock: &Mock) -> Vec<Value> {
     mock.received("tools/call").iter().map(|call| call.arguments().clone()).collect()
 }
-
-#[track_caller]
-pub(crate) fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in {text:?}");
-}

@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::assert_has;
-use crate::support::Project;
+use crate::support::{Project, assert_has};
 
 #[test]
 fn the_first_line_describes_it_and_each_placeholder_is_an_argument() {

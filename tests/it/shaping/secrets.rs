@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::assert_has;
-use crate::support::{Mock, Project, executable};
+use crate::support::{Mock, Project, assert_has, executable};
 
 const TOKEN: &str = "vault/kept/token.txt";
 

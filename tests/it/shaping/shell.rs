@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, calls_of, database, project};
-use crate::support::{Mock, Project};
+use super::{calls_of, database, project};
+use crate::support::{Mock, Project, assert_has};
 
 #[test]
 fn a_command_starts_only_the_servers_that_it_needs() {

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{allowing, assert_has, attended, call_answering, calls_of, database, project};
-use crate::support::{Era, Mock, Project};
+use super::{allowing, attended, call_answering, calls_of, database, project};
+use crate::support::{Era, Mock, Project, assert_has};
 
 /// Each leads to `db__query` or `db__drop`, and asks for the database `prod`.
 fn ways() -> Vec<(&'static str, Value)> {

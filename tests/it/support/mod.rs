@@ -47,3 +47,8 @@ pub(crate) static RUNTIME: LazyLock<Runtime> =
 pub(crate) fn is_wine() -> bool {
     std::env::var_os("WINEPREFIX").is_some()
 }
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "expected {part:?} in {text:?}");
+}

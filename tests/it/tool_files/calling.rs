@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, run, workbench};
-use crate::support::{Era, Mock, Project};
+use super::{run, workbench};
+use crate::support::{Era, Mock, Project, assert_has};
 
 #[test]
 fn arguments_are_checked_first_and_extra_ones_pass() {

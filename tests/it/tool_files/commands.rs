@@ -3,8 +3,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, run, workbench};
-use crate::support::{Era, Mock, eventually};
+use super::{run, workbench};
+use crate::support::{Era, Mock, assert_has, eventually};
 
 #[test]
 fn only_the_listed_commands_run() {

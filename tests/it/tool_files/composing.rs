@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, asking_server, assert_has, client_that_answers, run, workbench};
-use crate::support::{Era, Mock};
+use super::{HELLO, asking_server, client_that_answers, run, workbench};
+use crate::support::{Era, Mock, assert_has};
 
 #[test]
 fn a_file_calls_remote_and_local_tools_side_by_side() {

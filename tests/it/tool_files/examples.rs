@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{assert_has, site};
-use crate::support::{Era, Mock, Project};
+use super::site;
+use crate::support::{Era, Mock, Project, assert_has};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_has, run, workbench};
-use crate::support::Project;
+use super::{run, workbench};
+use crate::support::{Project, assert_has};
 
 fn project(fs: &Value) -> Project {
     let project = workbench(json!({}), &json!({ "fs": fs }));

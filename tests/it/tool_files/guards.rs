@@ -4,8 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::assert_has;
-use crate::support::{Client, Mock, Project, eventually};
+use crate::support::{Client, Mock, Project, assert_has, eventually};
 
 const FILE: &str = "guards/up/create.js";
 const GUARD: &str = "export default {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has};
-use crate::support::Project;
+use super::HELLO;
+use crate::support::{Project, assert_has};
 
 #[test]
 fn typescript_javascript_and_json_import_each_other() {

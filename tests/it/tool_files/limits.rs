@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, asking_server, assert_has, client_that_answers, run, workbench};
-use crate::support::{Era, Project};
+use super::{HELLO, asking_server, client_that_answers, run, workbench};
+use crate::support::{Era, Project, assert_has};
 
 /// Shows that `code` fails with `why`, that another file answers meanwhile, and its own afterwards.
 #[track_caller]

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has};
-use crate::support::Project;
+use super::HELLO;
+use crate::support::{Project, assert_has};
 
 #[test]
 fn a_file_is_a_tool_with_no_configuration_and_no_node() {

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, run, workbench};
-use crate::support::Era;
+use super::{run, workbench};
+use crate::support::{Era, assert_has};
 
 #[test]
 fn an_option_that_would_change_the_value_is_refused() {

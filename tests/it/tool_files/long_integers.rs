@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, run, site, workbench};
-use crate::support::{Era, Mock, Project};
+use super::{run, site, workbench};
+use crate::support::{Era, Mock, Project, assert_has};
 
 const ID: &str = "1234567890123456789";
 

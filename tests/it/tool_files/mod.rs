@@ -53,11 +53,6 @@ fn run(client: &Client, code: &str) -> Message {
     client.call("run", json!({ "code": code }))
 }
 
-#[track_caller]
-fn assert_has(text: &str, part: &str) {
-    assert!(text.contains(part), "expected {part:?} in {text:?}");
-}
-
 /// A web server on loopback, which answers `/redirect?<location>` so, and all else with `body`.
 fn site(body: &'static str) -> (Mock, String) {
     let site = Mock::http().intercept(move |request| {

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has, run, site, workbench};
+use super::{HELLO, run, site, workbench};
+use crate::support::assert_has;
 
 fn get(url: &str) -> String {
     format!("return (await fetch('{url}')).text()")

@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has};
-use crate::support::{Mock, Project};
+use super::HELLO;
+use crate::support::{Mock, Project, assert_has};
 
 #[test]
 fn a_new_file_works_as_written() {

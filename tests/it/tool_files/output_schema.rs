@@ -2,8 +2,7 @@
 
 use serde_json::json;
 
-use super::assert_has;
-use crate::support::Project;
+use crate::support::{Project, assert_has};
 
 #[test]
 fn a_success_that_breaks_the_schema_fails_the_call() {

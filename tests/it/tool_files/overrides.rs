@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{asking_server, assert_has, client_that_answers};
-use crate::support::{Era, Mock, Project, Wire};
+use super::{asking_server, client_that_answers};
+use crate::support::{Era, Mock, Project, Wire, assert_has};
 
 const PASS: &str = "export default { execute: (args, ctx) => ctx.next(args) };";
 

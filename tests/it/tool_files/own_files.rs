@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{assert_has, run, workbench};
-use crate::support::{Client, Era, Project, eventually};
+use super::{run, workbench};
+use crate::support::{Client, Era, Project, assert_has, eventually};
 
 const PRIVATE: [&str; 11] = [
     Project::CONFIG,

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::assert_has;
-use crate::support::{Client, Era, Project};
+use crate::support::{Client, Era, Project, assert_has};
 
 fn project() -> Project {
     Project::with_config(json!({ "prompts": "prompts", "resources": "resources" }))

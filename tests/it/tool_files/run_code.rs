@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{HELLO, assert_has, site};
-use crate::support::{Client, Message, Mock, Project};
+use super::{HELLO, site};
+use crate::support::{Client, Message, Mock, Project, assert_has};
 
 fn project(mut config: Value) -> Project {
     config["mode"] = "code".into();

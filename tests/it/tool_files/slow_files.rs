@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has};
-use crate::support::{Mock, Project, eventually};
+use super::HELLO;
+use crate::support::{Mock, Project, assert_has, eventually};
 
 const PAUSE: &str = "console.log('begun'); await new Promise((go) => setTimeout(go, 1000));";
 

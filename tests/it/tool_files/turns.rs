@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{assert_has, run, site, workbench};
-use crate::support::{Mock, Project};
+use super::{run, site, workbench};
+use crate::support::{Mock, Project, assert_has};
 
 #[test]
 fn a_file_may_start_more_calls_than_can_be_open_at_once() {

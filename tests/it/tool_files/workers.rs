@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::{HELLO, assert_has};
-use crate::support::{Mock, Project, eventually};
+use super::HELLO;
+use crate::support::{Mock, Project, assert_has, eventually};
 
 #[test]
 fn a_reload_evaluates_only_the_files_whose_code_has_changed() {
