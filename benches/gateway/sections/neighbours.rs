@@ -37,7 +37,7 @@ pub(super) async fn measure(lab: &Lab) -> Result<Vec<Row>> {
     let medians = interleave(lab.rounds, &all, async |neighbour: Neighbour| {
         let trial = async |client: &mut Client, _: &_| {
             neighbour.disturb(client).await?;
-            latencies(client).await
+            latencies(client, CALLS, PAUSE).await
         };
         neighbour.setup(lab, &origin)?.run(trial).await
     })
@@ -51,10 +51,15 @@ pub(super) async fn measure(lab: &Lab) -> Result<Vec<Row>> {
     Ok(rows.collect())
 }
 
-async fn latencies(client: &mut Client) -> Result<[f64; 2]> {
+/// The median and the slowest of the calls to the healthy server.
+pub(super) async fn latencies(
+    client: &mut Client,
+    calls: usize,
+    pause: Duration,
+) -> Result<[f64; 2]> {
     let mut samples = Vec::new();
-    for _ in 0..CALLS {
-        sleep(PAUSE).await;
+    for _ in 0..calls {
+        sleep(pause).await;
         samples.push(load::echo(client, "healthy__echo").await?);
     }
     let slowest = samples.iter().copied().fold(0.0, f64::max);

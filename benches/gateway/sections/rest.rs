@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
+use super::neighbours::latencies;
 use crate::contender::Contender;
 use crate::lab::Lab;
 use crate::load;
-use crate::rounds::{interleave, median};
+use crate::rounds::interleave;
 use crate::setup::Setup;
 use crate::table::{Row, Target, Unit};
 
@@ -99,13 +99,7 @@ async fn neighbour(lab: &Lab) -> Result<[f64; 2]> {
     setup
         .run(async |client, _| {
             load::echo(client, "healthy__echo").await?;
-            let mut samples = Vec::new();
-            for _ in 0..CALLS {
-                sleep(PAUSE).await;
-                samples.push(load::echo(client, "healthy__echo").await?);
-            }
-            let slowest = samples.iter().copied().fold(0.0, f64::max);
-            Ok([median(samples), slowest])
+            latencies(client, CALLS, PAUSE).await
         })
         .await
 }
